@@ -1,0 +1,47 @@
+"""Builds the compiled operators, `bcsr._C`. The package's metadata is in pyproject.toml."""
+
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+try:
+    import torch
+    from torch.utils.cpp_extension import CUDA_HOME, BuildExtension, CppExtension, CUDAExtension
+except ModuleNotFoundError as error:
+    raise SystemExit(
+        f"bcsr is compiled against the torch that will run it, but the build found none ({error}).\n"
+        "Install torch first, then run: pip install --no-build-isolation ."
+    ) from error
+
+
+def sources(pattern: str) -> list[str]:
+    return sorted(path.as_posix() for path in Path("csrc").glob(pattern))
+
+
+def extension() -> Extension:
+    # Without -fno-trapping-math, GCC does not vectorise a loop that compares floats.
+    compile_args = ["-O3", "-g0", "-fno-trapping-math", "-fno-math-errno"]
+    link_args = []
+    # Without OpenMP, at::parallel_for silently uses one thread.
+    if sys.platform == "win32":
+        compile_args = ["/O2", "/openmp:experimental", "/Zc:preprocessor"]
+    elif sys.platform != "darwin":  # Apple's compiler has no OpenMP.
+        compile_args.append("-fopenmp")
+        link_args.append("-fopenmp")
+
+    with_cuda = torch.version.cuda is not None and CUDA_HOME is not None
+    if torch.version.cuda is not None and not with_cuda:
+        print("bcsr: no CUDA toolkit found; set CUDA_HOME to build the GPU kernel", file=sys.stderr)
+    return (CUDAExtension if with_cuda else CppExtension)(
+        "bcsr._C",
+        sources("*.cpp") + (sources("*.cu") if with_cuda else []),
+        depends=sources("*.h"),
+        define_macros=[("BCSR_WITH_CUDA", None)] if with_cuda else [],
+        extra_compile_args={"cxx": compile_args, "nvcc": ["-O3"]},
+        extra_link_args=link_args,
+        py_limited_api=True,
+    )
+
+
+setup(ext_modules=[extension()], cmdclass={"build_ext": BuildExtension})
