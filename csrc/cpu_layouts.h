@@ -16,10 +16,7 @@ namespace bcsr::cpu {
 
 template <typename T>
 void add_corners(T* data, int64_t right, int64_t down, Corners<T> weights, T value) {
-  data[0] += weights.top_left * value;
-  data[right] += weights.top_right * value;
-  data[down] += weights.bottom_left * value;
-  data[down + right] += weights.bottom_right * value;
+  (weights * value).scatter(data, right, down, [](T* to, T x) { *to += x; });
 }
 
 // Contiguous (NCHW) tensors: vectorised over the cells.

@@ -179,6 +179,15 @@ struct Corners {
     return {T(data[0]), T(data[right]), T(data[down]), T(data[down + right])};
   }
 
+  // The adjoint of `load`. Calls add(address, value) for each corner.
+  template <typename Add>
+  BCSR_INLINE void scatter(T* data, int64_t right, int64_t down, Add add) const {
+    add(data, top_left);
+    add(data + right, top_right);
+    add(data + down, bottom_left);
+    add(data + down + right, bottom_right);
+  }
+
   BCSR_INLINE Corners operator+(Corners other) const {
     return {
         top_left + other.top_left, top_right + other.top_right, bottom_left + other.bottom_left,

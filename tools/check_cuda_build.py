@@ -1,0 +1,49 @@
+"""Compile the CUDA kernels without running them. Needs nvcc, but no GPU and no CUDA build of torch."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from torch.utils.cpp_extension import COMMON_NVCC_FLAGS, include_paths
+
+CSRC = Path(__file__).resolve().parents[1] / "csrc"
+
+
+def find_nvcc() -> str:
+    home = os.environ.get("CUDA_HOME")
+    nvcc = (home and shutil.which("nvcc", path=Path(home, "bin"))) or shutil.which("nvcc")
+    if not nvcc:
+        raise SystemExit("nvcc was not found: put it on PATH or set CUDA_HOME")
+    return nvcc
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--arch", default="sm_80", help="GPU architecture (default: %(default)s)")
+    args = parser.parse_args()
+
+    command = [
+        find_nvcc(),
+        "-std=c++17",
+        f"-arch={args.arch}",
+        "--Werror=cross-execution-space-call",
+        # A CPU build of torch lacks the header that CMake generates for CUDA.
+        "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE",
+        *COMMON_NVCC_FLAGS,
+        *(f"-isystem={path}" for path in include_paths()),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        for source in sorted(CSRC.glob("*.cu")):
+            if subprocess.call([*command, "-c", source, "-o", Path(folder, "kernel.o")]) != 0:
+                print(f"{source.name} does not compile", file=sys.stderr)
+                return 1
+            print(f"{source.name} compiles for {args.arch}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
