@@ -10,7 +10,7 @@ try:
     from torch.utils.cpp_extension import CUDA_HOME, BuildExtension, CppExtension, CUDAExtension
 except ModuleNotFoundError as error:
     raise SystemExit(
-        f"bcsr is compiled against the torch that will run it, but the build found none ({error}).\n"
+        f"bcsr is compiled against the torch that will run it, and found none ({error}).\n"
         "Install torch first, then run: pip install --no-build-isolation ."
     ) from error
 

@@ -44,7 +44,7 @@ void check_tensors(const at::Tensor& input, const at::Tensor& rois) {
   const auto coordinates = at::toOpMathType(input.scalar_type());
   BCSR_CHECK(
       rois.scalar_type() == coordinates,
-      "rois must be ", coordinates, " for ", input.scalar_type(), " input, got ", rois.scalar_type());
+      "rois must be ", coordinates, " to match the input, got ", rois.scalar_type());
 
   const at::Tensor host = rois.cpu().contiguous();
   if (coordinates == at::kDouble) {

@@ -3,6 +3,8 @@
 #include <ATen/OpMathType.h>
 #include <ATen/Parallel.h>
 
+#include <cstring>
+
 #include "bezier_align.h"
 #include "cpu_layouts.h"
 
@@ -16,7 +18,7 @@
 namespace bcsr::cpu {
 namespace {
 
-// Threads split the channels of an image in blocks of this many, one cache line of float32.
+// Threads split a channels-last gradient in blocks of this many channels, a cache line of float32.
 constexpr int kChannelBlock = 16;
 
 // Calls visit(sweep, pooling, iy, ix) for each position of the sampling grid.
@@ -115,8 +117,8 @@ template <typename T, bool kMax, typename Run>
 void dispatch_layout(const Problem& p, Run run) {
   if (!p.channels_last) {
     run(T{}, Planes<T, kMax>{});
-  } else if (p.channels == 3) {
-    run(T{}, Pixels<T, kMax, 3>{});
+  } else if (Rgb<T, kMax>::suits(p)) {
+    run(T{}, Rgb<T, kMax>{});
   } else {
     run(T{}, Pixels<T, kMax>{});
   }

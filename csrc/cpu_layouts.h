@@ -8,9 +8,7 @@
 //   correlate  sums gradient x pixel over the channels, for the four pixels around each sample
 #pragma once
 
-#include <cstring>
-
-#include "cpu_tile.h"
+#include "cpu_gather.h"
 
 namespace bcsr::cpu {
 
@@ -21,8 +19,7 @@ void add_corners(T* data, int64_t right, int64_t down, Corners<T> weights, T val
 
 // Contiguous (NCHW) tensors: vectorised over the cells.
 template <typename T, bool kMax>
-class Planes {
- public:
+struct Planes {
   using Pool = Pooling<T, kMax>;
 
   static int64_t index(const Problem& p, int64_t roi, int cell) {
@@ -33,7 +30,8 @@ class Planes {
       const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, int64_t first,
       T* output, int32_t* winners) {
     for (int c = 0; c < p.channels; ++c, first += p.cells()) {
-      const Gathered values(p, sweep, image + c * p.pixels());
+      CornerTable<T> values;
+      gather_plane(p, sweep, image, c, values);
       BCSR_INDEPENDENT
       for (int i = 0; i < sweep.size; ++i) {
         pooling.forward(sweep.weights.get(i).dot(values.get(i)), output, winners, first + i);
@@ -60,7 +58,8 @@ class Planes {
       const int32_t* winners, int64_t first, CornerTable<T>& sums) {
     sums = {};
     for (int c = 0; c < p.channels; ++c, first += p.cells()) {
-      const Gathered values(p, sweep, image + c * p.pixels());
+      CornerTable<T> values;
+      gather_plane(p, sweep, image, c, values);
       BCSR_INDEPENDENT
       for (int i = 0; i < sweep.size; ++i) {
         const T g = pooling.backward(grad[first + i], winners, first + i);
@@ -68,42 +67,11 @@ class Planes {
       }
     }
   }
-
- private:
-  // The pixels of one plane around each sample. Copying each pair of neighbours in one move is
-  // several times faster than the processor's gather instructions.
-  class Gathered {
-   public:
-    Gathered(const Problem& p, const Sweep<T>& sweep, const T* plane) {
-      const T* lower = plane + p.down();
-      if (p.right() == 0) {
-        for (int i = 0; i < sweep.size; ++i) {
-          top_[2 * i] = top_[2 * i + 1] = plane[sweep.pixels[i]];
-          bottom_[2 * i] = bottom_[2 * i + 1] = lower[sweep.pixels[i]];
-        }
-        return;
-      }
-      for (int i = 0; i < sweep.size; ++i) {
-        const int pixel = sweep.pixels[i];
-        std::memcpy(top_ + 2 * i, plane + pixel, 2 * sizeof(T));
-        std::memcpy(bottom_ + 2 * i, lower + pixel, 2 * sizeof(T));
-      }
-    }
-
-    Corners<T> get(int i) const {
-      return {top_[2 * i], top_[2 * i + 1], bottom_[2 * i], bottom_[2 * i + 1]};
-    }
-
-   private:
-    alignas(64) T top_[2 * kTileCells], bottom_[2 * kTileCells];
-  };
 };
 
-// Channels-last (NHWC) tensors: vectorised over the channels. A positive kChannels fixes their
-// number at compile time.
-template <typename T, bool kMax, int kChannels = 0>
-class Pixels {
- public:
+// Channels-last (NHWC) tensors: vectorised over the channels.
+template <typename T, bool kMax>
+struct Pixels {
   using Pool = Pooling<T, kMax>;
 
   static int64_t index(const Problem& p, int64_t roi, int cell) {
@@ -113,7 +81,7 @@ class Pixels {
   static void pool(
       const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, int64_t first,
       T* output, int32_t* winners) {
-    const int64_t n = channels(p), right = p.right() * n, down = p.down() * n;
+    const int64_t n = p.channels, right = p.right() * n, down = p.down() * n;
     for (int i = 0; i < sweep.size; ++i, first += n) {
       const T* pixel = image + sweep.pixels[i] * n;
       const Corners<T> weights = sweep.weights.get(i);
@@ -128,7 +96,7 @@ class Pixels {
   static void scatter(
       const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* grad, const int32_t* winners,
       int64_t first, int begin, int end, T* grad_image) {
-    const int64_t n = channels(p), right = p.right() * n, down = p.down() * n;
+    const int64_t n = p.channels, right = p.right() * n, down = p.down() * n;
     for (int i = 0; i < sweep.size; ++i, first += n) {
       T* pixel = grad_image + sweep.pixels[i] * n;
       const Corners<T> weights = sweep.weights.get(i);
@@ -143,7 +111,7 @@ class Pixels {
   static void correlate(
       const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, const T* grad,
       const int32_t* winners, int64_t first, CornerTable<T>& sums) {
-    const int64_t n = channels(p), right = p.right() * n, down = p.down() * n;
+    const int64_t n = p.channels, right = p.right() * n, down = p.down() * n;
     for (int i = 0; i < sweep.size; ++i, first += n) {
       const T* pixel = image + sweep.pixels[i] * n;
       T top_left = 0, top_right = 0, bottom_left = 0, bottom_right = 0;
@@ -158,9 +126,51 @@ class Pixels {
       sums.set(i, {top_left, top_right, bottom_left, bottom_right});
     }
   }
+};
 
- private:
-  static int channels(const Problem& p) { return kChannels > 0 ? kChannels : p.channels; }
+// Channels-last images with three channels, too few to fill a vector: vectorised over the cells.
+template <typename T, bool kMax>
+struct Rgb : Pixels<T, kMax> {
+  using Pool = Pooling<T, kMax>;
+
+  static bool suits(const Problem& p) { return p.channels == 3 && p.width > 1; }
+
+  static void pool(
+      const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, int64_t first,
+      T* output, int32_t* winners) {
+    CornerTable<T> values[3];
+    gather_rgb(p, sweep, image, values);
+    BCSR_INDEPENDENT
+    for (int i = 0; i < sweep.size; ++i) {
+      for (int c = 0; c < 3; ++c) {
+        const T value = sweep.weights.get(i).dot(values[c].get(i));
+        pooling.forward(value, output, winners, first + 3 * i + c);
+      }
+    }
+  }
+
+  static void scatter(
+      const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* grad, const int32_t* winners,
+      int64_t first, int, int, T* grad_image) {
+    Problem rgb = p;
+    rgb.channels = 3;  // A constant, so that the loop over the channels unrolls.
+    Pixels<T, kMax>::scatter(rgb, sweep, pooling, grad, winners, first, 0, 3, grad_image);
+  }
+
+  static void correlate(
+      const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, const T* grad,
+      const int32_t* winners, int64_t first, CornerTable<T>& sums) {
+    CornerTable<T> values[3];
+    gather_rgb(p, sweep, image, values);
+    BCSR_INDEPENDENT
+    for (int i = 0; i < sweep.size; ++i) {
+      const auto term = [&](int c) {
+        const int64_t at = first + 3 * i + c;
+        return values[c].get(i) * pooling.backward(grad[at], winners, at);
+      };
+      sums.set(i, term(0) + term(1) + term(2));
+    }
+  }
 };
 
 }  // namespace bcsr::cpu

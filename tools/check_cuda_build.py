@@ -1,4 +1,4 @@
-"""Compile the CUDA kernels without running them. Needs nvcc, but no GPU and no CUDA build of torch."""
+"""Compile the CUDA kernels without running them. Needs nvcc, but no GPU or CUDA build of torch."""
 
 import argparse
 import os

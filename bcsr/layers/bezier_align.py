@@ -73,13 +73,15 @@ def bezier_align(
     size = _pair(output_size)
     # Half precision cannot hold a pixel position, so coordinates are at least float32.
     rois = rois.to(torch.float64 if input.dtype == torch.float64 else torch.float32)
-    options = (*size, spatial_scale, sampling_ratio, aligned, mode == "max")
+    sampling = (spatial_scale, sampling_ratio, aligned)
 
-    if not torch.onnx.is_in_onnx_export():
-        if input.device.type in _KERNEL_DEVICES or input.is_meta:
-            return torch.ops.bcsr.bezier_align.default(input, rois, *options)[0]
-        torch.ops.bcsr.bezier_align_check(input, rois, *options)
-    output = bezier_align_reference(input, rois, size, spatial_scale, sampling_ratio, aligned, mode)
+    if torch.onnx.is_in_onnx_export():
+        return bezier_align_reference(input, rois, size, *sampling, mode)
+    options = (*size, *sampling, mode == "max")
+    if input.device.type in _KERNEL_DEVICES or input.is_meta:
+        return torch.ops.bcsr.bezier_align.default(input, rois, *options)[0]
+    torch.ops.bcsr.bezier_align_check(input, rois, *options)
+    output = bezier_align_reference(input, rois, size, *sampling, mode)
     return output.contiguous(memory_format=_layout(input))
 
 
