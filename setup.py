@@ -20,8 +20,9 @@ def sources(pattern: str) -> list[str]:
 
 
 def extension() -> Extension:
-    # Without -fno-trapping-math, GCC does not vectorise a loop that compares floats.
-    compile_args = ["-O3", "-g0", "-fno-trapping-math", "-fno-math-errno"]
+    # GCC's vectoriser gives up on loops that compare floats unless maths cannot trap, and on int
+    # indices under the wrapping overflow that Python's own flags ask for.
+    compile_args = ["-O3", "-g0", "-fno-trapping-math", "-fstrict-overflow", "-fno-wrapv"]
     link_args = []
     # Without OpenMP, at::parallel_for silently uses one thread.
     if sys.platform == "win32":

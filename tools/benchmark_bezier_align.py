@@ -107,7 +107,7 @@ def milliseconds(call: Callable[[], object], device: torch.device) -> float:
 
 
 def report(case: Case, device: torch.device, repeats: int) -> None:
-    calls = {}
+    calls: dict[tuple[str, str], Callable[[], object]] = {}
     for name, layout in LAYOUTS.items():
         torch.manual_seed(0)
         calls |= {(name, key): call for key, call in contenders(case, device, layout).items()}
