@@ -1,0 +1,50 @@
+"""Find, read and restore small, blurred and curved text.
+
+torch and detectron2 are imported on first use, so that the command starts at once.
+"""
+
+from __future__ import annotations
+
+import importlib
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from detectron2.config import CfgNode
+
+    from bcsr.inference import Model
+
+__version__ = "0.1.0"
+__all__ = ["add_bcsr_config", "load"]
+
+_PACKAGES = (
+    "config",
+    "data",
+    "engine",
+    "evaluation",
+    "inference",
+    "layers",
+    "modeling",
+    "structures",
+)
+
+
+def load(*paths: str | Path, device: str | None = None) -> Model:
+    """The shipped models, or those in the given files. See `bcsr.inference.Model`."""
+    from bcsr.inference import Model
+
+    return Model(paths, device)
+
+
+def add_bcsr_config(cfg: CfgNode) -> None:
+    """Add bcsr's keys to a detectron2 config, and register its models and datasets."""
+    from bcsr import config, data, modeling  # noqa: F401
+
+    config.add_keys(cfg)
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name in _PACKAGES:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

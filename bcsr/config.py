@@ -1,0 +1,199 @@
+"""The config keys that bcsr adds to detectron2's."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from detectron2.config import CfgNode, get_cfg
+from detectron2.utils.file_io import PathManager
+
+from bcsr.structures.alphabet import ALPHANUMERIC, PRINTABLE_ASCII
+
+PathManager.set_logging(False)  # iopath's telemetry does nothing but print a traceback.
+
+
+def add_keys(cfg: CfgNode) -> None:
+    """Add bcsr's keys to `cfg`. No existing key changes."""
+    # Chooses the mapper and the evaluators: "read" or "restore" crops, or "spot" words in photos.
+    cfg.TASK = "read"
+    _add_reader_keys(cfg.MODEL)
+    _add_recognizer_keys(cfg.MODEL)
+    _add_restorer_keys(cfg.MODEL)
+    _add_data_keys(cfg)
+    _add_solver_keys(cfg.SOLVER)
+
+    cfg.TEST.BATCH_SIZE = 64
+    # "rapidocr" also scores restored images by what that reader makes of them.
+    cfg.TEST.OUTSIDE_READER = ""
+    # How photos are scored: "folded", "end-to-end" or "word-spotting"; and a file of words.
+    cfg.TEST.SPOTTING_RULE = "folded"
+    cfg.TEST.LEXICON = ""
+    # "task/metric" whose mean over DATASETS.TEST picks model_best; empty for no such choice.
+    cfg.TEST.BEST_METRIC = ""
+
+
+def _add_reader_keys(model: CfgNode) -> None:
+    # The classes are these characters, then unknown and blank.
+    model.ALPHABET = PRINTABLE_ASCII
+
+    model.PROPOSAL_HEAD = CfgNode()
+    model.PROPOSAL_HEAD.NAME = "CropBezierHead"
+    model.PROPOSAL_HEAD.LOSS_WEIGHT = 5.0
+    # The share of the recognition loss's gradient that reaches the control points.
+    model.PROPOSAL_HEAD.READER_GRADIENT = 0.03
+
+    model.POOLER = CfgNode()
+    # "pixels" is the image itself; other names are the backbone's.
+    model.POOLER.IN_FEATURES = ["pixels"]
+    # h_out of Eq. 7.
+    model.POOLER.HEIGHT = 24
+    # w_out of Eq. 6 is about BASE_WIDTH + WIDTH_PER_ASPECT * length / height of the text.
+    model.POOLER.BASE_WIDTH = 16
+    model.POOLER.WIDTH_PER_ASPECT = 20
+    # Sub-samples along each side of a cell; 0 takes one for each pixel that it covers.
+    model.POOLER.SAMPLING_RATIO = 0
+    model.POOLER.MODE = "avg"
+    model.POOLER.ALIGNED = True
+
+    model.RECOGNITION_HEAD = CfgNode()
+    model.RECOGNITION_HEAD.NAME = "ConvAttentionHead"
+    # ConvAttentionHead: of three convolution stages, then of the sequence. CRNNHead: of each
+    # convolution. AttentionHead: the last is the decoder's width.
+    model.RECOGNITION_HEAD.CHANNELS = [32, 64, 128, 192]
+    # ConvAttentionHead: blocks in the second and third stage, then on the sequence.
+    model.RECOGNITION_HEAD.DEPTHS = [1, 1, 3]
+    # AttentionHead: the longest text, and the beam width, with 1 for greedy decoding.
+    model.RECOGNITION_HEAD.MAX_LENGTH = 25
+    model.RECOGNITION_HEAD.BEAMS = 1
+    # Words read with less confidence are read again along the proposal head's other curves.
+    model.RECOGNITION_HEAD.RETRY_BELOW = 0.7
+
+
+def _add_recognizer_keys(model: CfgNode) -> None:
+    model.RECTIFIER = CfgNode()
+    model.RECTIFIER.NAME = "TPS"
+    model.RECTIFIER.INPUT_SIZE = [64, 256]
+    model.RECTIFIER.OUTPUT_SIZE = [32, 100]
+    model.RECTIFIER.POINTS = 20
+    # Of the localiser's first convolution.
+    model.RECTIFIER.CHANNELS = 32
+
+    model.HRNET = CfgNode()
+    # Channels of the finest branch.
+    model.HRNET.WIDTH = 32
+    # Exchange units in the stages with two, three and four branches.
+    model.HRNET.UNITS = [1, 4, 3]
+    model.HRNET.BLOCKS = 4
+
+    model.RECOGNIZER = CfgNode()
+    # The supervised attention module on the finest map.
+    model.RECOGNIZER.SAM = True
+    # How coarse maps reach the finest one's size: "transposed" or "bilinear".
+    model.RECOGNIZER.FUSION = "transposed"
+    model.RECOGNIZER.FUSED_CHANNELS = 64
+    # "transposed", "bilinear", or empty for no such branch.
+    model.RECOGNIZER.SR_BRANCH = "transposed"
+    # lambda_1 of the HRNet paper's Eq. 3.
+    model.RECOGNIZER.SR_WEIGHT = 0.1
+    # The largest sigma of the Gaussian blur in training, in rectified pixels.
+    model.RECOGNIZER.MAX_BLUR = 1.5
+
+
+def _add_restorer_keys(model: CfgNode) -> None:
+    model.PRIOR = CfgNode()
+    # Empty for no prior. The reader inside is built from the keys above.
+    model.PRIOR.NAME = "SpotterPrior"
+    # The trained reader to start from.
+    model.PRIOR.WEIGHTS = ""
+    # The set A of Eq. 2, less its blank.
+    model.PRIOR.CHARACTERS = ALPHANUMERIC
+    # Whether the reader learns, by the TP loss.
+    model.PRIOR.TUNE = False
+    # Of the TP transformer's four blocks. The last must equal the SR network's first.
+    model.PRIOR.CHANNELS = [512, 128, 64, 64]
+    # "columns" as in the paper, or "curve" to paint the prior along the text.
+    model.PRIOR.PLACEMENT = "columns"
+    # The share of training crops that get a blank or a wrong prior.
+    model.PRIOR.NOISE = 0.0
+
+    model.SR = CfgNode()
+    model.SR.NAME = "TSRN"
+    # TSRN takes one number, TextUNet one for each level.
+    model.SR.CHANNELS = [64]
+    # TSRN's number of TPGBs, its mask channel, and the LR [height, width] of its training-time
+    # thin-plate spline (empty for none).
+    model.SR.BLOCKS = 5
+    model.SR.MASK = False
+    model.SR.ALIGN_SIZE = []
+
+    model.SR.LOSS = CfgNode()
+    # The norm of Eq. 8.
+    model.SR.LOSS.PIXEL_NORM = 1
+    # "sum" over a prior's elements, as Eq. 9 is written, or their "mean".
+    model.SR.LOSS.TP_REDUCTION = "mean"
+    # TP_L1 and TP_KL are alpha and beta of Eq. 10, and count only with PRIOR.TUNE. GRADIENT is
+    # TSRN's gradient profile loss. FEATURE and TEXT have the frozen reader judge the result.
+    model.SR.LOSS.WEIGHTS = CfgNode(
+        {"PIXEL": 1.0, "TP_L1": 0.9, "TP_KL": 0.9, "GRADIENT": 0.0, "FEATURE": 0.0, "TEXT": 0.0}
+    )
+
+
+def _add_data_keys(cfg: CfgNode) -> None:
+    # How often each of DATASETS.TRAIN is drawn; if empty, in proportion to its size, with
+    # "synthetic" as large as the rest together.
+    cfg.DATASETS.TRAIN_SHARES = []
+
+    # Whether training changes the colours, framing and sharpness of real images.
+    cfg.INPUT.AUGMENT = True
+    # Height and width of LR crops in TextZoom's protocol, by which restorers are tested, and the
+    # share of their training batches that is stretched to it.
+    cfg.INPUT.LR_SIZE = [16, 64]
+    cfg.INPUT.LR_SIZE_SHARE = 1.0
+    # Training photos are cropped to no less than this share of each side, scaled, and at times
+    # turned by right angles.
+    cfg.INPUT.PHOTO_MIN_CROP = 0.5
+    cfg.INPUT.PHOTO_SCALES = [1.0, 0.8, 0.5]
+    cfg.INPUT.PHOTO_TURN_SHARE = 0.25
+    # Training crops are shrunk to this height.
+    cfg.INPUT.MAX_CROP_HEIGHT = 48
+    # Batches are cut from this many batches' worth of crops, sorted by aspect ratio.
+    cfg.DATALOADER.SORTED_BATCHES = 16
+
+    # The dataset named "synthetic".
+    cfg.INPUT.SYNTH = CfgNode()
+    # Files or folders, each drawn equally often; empty for the few fonts that come installed.
+    cfg.INPUT.SYNTH.FONTS = []
+    # Folders of photos without text, relative to the datasets folder.
+    cfg.INPUT.SYNTH.BACKGROUNDS = []
+    # A file with a word on each line; empty for English.
+    cfg.INPUT.SYNTH.WORDS = ""
+    # Straight, slanted, curved and vertical.
+    cfg.INPUT.SYNTH.LAYOUT_SHARES = [0.56, 0.27, 0.15, 0.02]
+
+
+def _add_solver_keys(solver: CfgNode) -> None:
+    solver.OPTIMIZER = "Muon"
+    # Training ends after this many minutes, summed over resumed runs, if MAX_ITER has not come
+    # first. 0 is no limit.
+    solver.MAX_MINUTES = 0.0
+    # Over this last share of the iterations or minutes, the rate falls linearly to zero.
+    solver.ANNEAL_SHARE = 0.4
+    # The norm to which the whole model's gradient is clipped; 0 for none.
+    solver.MAX_GRADIENT_NORM = 0.0
+    # "float32", "bfloat16", or "auto" for bfloat16 where the hardware computes in it.
+    solver.PRECISION = "auto"
+
+
+def default_config() -> CfgNode:
+    """detectron2's defaults and bcsr's, on a GPU if there is one."""
+    cfg = get_cfg()
+    add_keys(cfg)
+    cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+    return cfg
+
+
+def merge_config(cfg: CfgNode, path: str | Path, overrides: Sequence[str] = ()) -> CfgNode:
+    """Merge a yaml file and KEY VALUE pairs into `cfg`, without running any Python tags."""
+    cfg.merge_from_file(str(path), allow_unsafe=False)
+    cfg.merge_from_list(list(overrides))
+    return cfg

@@ -1,0 +1,47 @@
+"""Makes a few thousand real crops go a long way."""
+
+import math
+from dataclasses import replace
+from random import Random
+
+import cv2
+import numpy as np
+
+from bcsr.structures.bernstein import outline
+
+from .geometry import Crop, crop_box
+
+
+def reframe(crop: Crop, rng: Random) -> Crop:
+    """Turn and shear a little, and cut again. The result has no `sharp` picture."""
+    height, width = crop.image.shape[:2]
+    if crop.bezier is None:
+        points = np.array([[0, 0], [width, 0], [width, height], [0, height]])
+        spread = 0.12 * min(height / width, 1) * rng.choice([0.3, 1, 2])
+        margin = 0.3 * height
+    else:
+        points, spread, margin = outline(crop.bezier, 8), 0.1, 0.8 * crop.text_size[0]
+    angle = rng.gauss(0, spread)
+    cos, sin = math.cos(angle), math.sin(angle)
+    linear = np.array([[cos, -sin], [sin, cos]]) @ [[1, rng.gauss(0, 0.1)], [0, 1]]
+    left, top, right, bottom = crop_box(points @ linear.T, margin, rng)
+    # OpenCV puts the centre of a pixel at whole coordinates.
+    shift = linear @ (0.5, 0.5) - (left + 0.5, top + 0.5)
+    image = cv2.warpAffine(
+        crop.image,
+        np.column_stack([linear, shift]),
+        (right - left, bottom - top),
+        flags=cv2.INTER_CUBIC,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    bezier = None if crop.bezier is None else crop.bezier @ linear.T - (left, top)
+    return Crop(image, crop.text, bezier)
+
+
+def recolour(crop: Crop, rng: Random) -> Crop:
+    """Shuffle, desaturate or invert the colours, alike in the image and its sharp picture."""
+    mix = np.eye(3)[rng.sample(range(3), 3)]
+    mix += rng.choice([0, 0, rng.random()]) * (1 / 3 - mix)
+    matrix = np.column_stack([-mix, [255] * 3] if rng.random() < 0.35 else [mix, [0] * 3])
+    sharp = None if crop.sharp is None else cv2.transform(crop.sharp, matrix)
+    return replace(crop, image=cv2.transform(crop.image, matrix), sharp=sharp)

@@ -1,0 +1,127 @@
+"""Training batches that depend only on the seed and the iteration, and test batches."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
+from random import Random
+from typing import Any
+
+import cv2
+from detectron2.config import CfgNode
+from detectron2.data import MapDataset
+from detectron2.utils import comm
+from torch.utils.data import DataLoader, Dataset
+
+from bcsr.structures import Alphabet
+
+from .catalog import load_dataset
+from .errors import DataError
+from .mappers import Mapper
+from .records import Record
+from .synth import Synthesiser
+
+logger = logging.getLogger(__name__)
+
+SYNTHETIC = "synthetic"
+
+Batch = list[dict[str, Any]]
+
+
+class BatchGroups(Dataset[list[tuple[list[Any], int]]]):
+    """Item i is this process's i-th group of batches: their samples, and a seed for each.
+
+    A group's samples are sorted by aspect ratio before they are cut into batches, so little of a
+    batch is padding.
+    """
+
+    def __init__(
+        self,
+        sources: Sequence[list[Record] | Synthesiser],
+        shares: Sequence[float],
+        mapper: Mapper[Any],
+        batch_size: int,
+        batches: int,
+        seed: int,
+    ) -> None:
+        self.sources, self.shares, self.mapper = sources, shares, mapper
+        self.batch_size, self.batches = batch_size, batches
+        self.seed, self.rank = seed, comm.get_rank()
+
+    def __getitem__(self, index: int) -> list[tuple[list[Any], int]]:
+        rng = Random(f"{self.seed} {self.rank} {index}")
+        samples = [
+            self.mapper.augment(
+                rng.choice(source) if isinstance(source, list) else source(rng), rng
+            )
+            for source in rng.choices(self.sources, self.shares, k=self.batches * self.batch_size)
+        ]
+        samples.sort(key=self.mapper.aspect_ratio)
+        starts = list(range(0, len(samples), self.batch_size))
+        # All processes take their long words at the same step, or each would wait for another's.
+        Random(f"{self.seed} {index}").shuffle(starts)
+        return [(samples[i : i + self.batch_size], rng.getrandbits(64)) for i in starts]
+
+    def iterate(self, start: int, workers: int) -> Iterator[Batch]:
+        """The endless batches from iteration `start` on."""
+        group, skipped = divmod(start, self.batches)
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=count(group),
+            num_workers=workers,
+            collate_fn=list,
+            worker_init_fn=_one_opencv_thread,
+        )
+        for samples, seed in islice(chain.from_iterable(loader), skipped, None):
+            yield self.mapper.batch(samples, Random(seed))
+
+
+def _one_opencv_thread(worker: int) -> None:
+    cv2.setNumThreads(0)
+
+
+def build_train_loader(cfg: CfgNode, mapper: Mapper[Any], seed: int, start: int) -> Iterator[Batch]:
+    """Batches of DATASETS.TRAIN from iteration `start` on."""
+    names, shares = cfg.DATASETS.TRAIN, cfg.DATASETS.TRAIN_SHARES
+    if not names:
+        raise DataError("DATASETS.TRAIN names no dataset")
+    if shares and len(shares) != len(names) > 1:
+        raise DataError(f"DATASETS.TRAIN_SHARES needs a share for each of {list(names)}, or none")
+    batch_size, remainder = divmod(cfg.SOLVER.IMS_PER_BATCH, comm.get_world_size())
+    if remainder:
+        raise DataError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
+
+    sources = [
+        Synthesiser(cfg) if name == SYNTHETIC else _records(cfg, name, mapper) for name in names
+    ]
+    if len(shares) != len(names):
+        real = sum(len(source) for source in sources if isinstance(source, list))
+        shares = [len(source) if isinstance(source, list) else real or 1 for source in sources]
+    groups = BatchGroups(sources, shares, mapper, batch_size, cfg.DATALOADER.SORTED_BATCHES, seed)
+    return groups.iterate(start, cfg.DATALOADER.NUM_WORKERS)
+
+
+def _records(cfg: CfgNode, name: str, mapper: Mapper[Any]) -> list[Record]:
+    records = mapper.select(load_dataset(name), training=True)
+    if not records:
+        raise DataError(f"{name} has nothing that this model can train on")
+    texts = (w["text"] for record in records for w in record["annotations"] if not w.get("ignore"))
+    if missing := Alphabet(cfg.MODEL.ALPHABET).missing("".join(texts)):
+        listed = " ".join(sorted(missing))
+        logger.warning(
+            "%s uses characters outside MODEL.ALPHABET, learnt as unknown: %s", name, listed
+        )
+    return records
+
+
+def build_test_loader(cfg: CfgNode, name: str, mapper: Mapper[Any]) -> DataLoader[Any]:
+    """This process's share of a dataset's batches.
+
+    The batches are the same for any number of processes, and so are the figures.
+    """
+    records, size = mapper.select(load_dataset(name), training=False), cfg.TEST.BATCH_SIZE
+    if not records:
+        raise DataError(f"{name} has nothing that this model can be tested on")
+    batches = [list(range(i, min(i + size, len(records)))) for i in range(0, len(records), size)]
+    own = batches[comm.get_rank() :: comm.get_world_size()]
+    return DataLoader(MapDataset(records, mapper), batch_sampler=own, collate_fn=list)

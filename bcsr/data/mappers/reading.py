@@ -1,0 +1,73 @@
+"""Data for models that read crops."""
+
+import math
+from random import Random
+from typing import Any
+
+from detectron2.config import CfgNode, configurable
+
+from bcsr.structures import Alphabet
+
+from ..augment import recolour, reframe
+from ..crops import load_crop
+from ..degrade import degrade
+from ..geometry import Crop, resize
+from ..records import Record
+from .base import CropMapper, Input
+
+
+class ReadingMapper(CropMapper):
+    """Augments and degrades crops for training, and leaves test crops as they are stored.
+
+    Args:
+        max_height: taller training crops are shrunk, since a batch is padded to its largest.
+        augmentation: if false, training crops are only turned upright and shrunk.
+    """
+
+    @configurable
+    def __init__(self, *, alphabet: Alphabet, max_height: int, augmentation: bool = True) -> None:
+        self.alphabet = alphabet
+        self.max_height = max_height
+        self.augmentation = augmentation
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        return {
+            "alphabet": Alphabet(cfg.MODEL.ALPHABET),
+            "max_height": cfg.INPUT.MAX_CROP_HEIGHT,
+            "augmentation": cfg.INPUT.AUGMENT,
+        }
+
+    def select(self, records: list[Record], training: bool) -> list[Record]:
+        crops = super().select(records, training)
+        return [crop for crop in crops if crop["annotations"][0]["text"] or not training]
+
+    def augment(self, item: Record | Crop, rng: Random) -> Crop:
+        real = not isinstance(item, Crop)
+        crop = item if isinstance(item, Crop) else load_crop(item)
+        if not self.augmentation:
+            return crop.upright().shrunk(self.max_height)
+
+        severity = rng.choice([0.3, 0.7, 1]) * rng.random() ** 0.7
+        if crop.sharp is not None and rng.random() < 0.5:
+            crop = crop.with_image(crop.sharp)
+        elif real:  # Real crops are often poor already, and those with a sharp twin always.
+            severity *= 0.7 if crop.sharp is None and rng.random() < 0.6 else 0
+        crop = crop.upright().shrunk(1.5 * self.max_height)
+        if real:
+            crop = recolour(reframe(crop, rng), rng)
+        if severity:
+            crop = crop.with_image(degrade(crop.image, crop.text_size[0], severity, rng))
+
+        height, width = crop.image.shape[:2]
+        if rng.random() < 0.1 and width < 8 * height:  # As TextZoom's protocol stretches them.
+            return crop.with_image(resize(crop.image, 16, 64))
+        if real:
+            crop = crop.with_image(resize(crop.image, height, width * math.exp(rng.gauss(0, 0.15))))
+        return crop.shrunk(self.max_height)
+
+    def batch(self, samples: list[Crop], rng: Random) -> list[Input]:
+        return [self.to_input(crop) for crop in samples]
+
+    def __call__(self, record: Record) -> Input:
+        return self.to_input(load_crop(record))

@@ -1,0 +1,144 @@
+"""Data for models that find text in photos."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.data import transforms as T
+from detectron2.structures import Instances
+from fvcore.transforms import Transform
+
+from bcsr.structures import Alphabet, Beziers
+
+from ..crops import to_record
+from ..errors import DataError
+from ..geometry import Crop
+from ..records import Record, curves, is_crop, load_image
+from .base import Input, Mapper, to_tensor
+
+
+class QuarterTurn(Transform):
+    """Turns an image of this size anticlockwise, without resampling it."""
+
+    def __init__(self, turns: int, height: int, width: int) -> None:
+        super().__init__()
+        self.turns, self.size = turns, (width, height)
+
+    def apply_image(self, img: np.ndarray) -> np.ndarray:
+        return np.rot90(img, self.turns)
+
+    def apply_coords(self, coords: np.ndarray) -> np.ndarray:
+        for turn in range(self.turns):
+            coords = coords[:, ::-1] * (1, -1) + (0, self.size[turn % 2])
+        return coords
+
+
+class SpottingMapper(Mapper[Input]):
+    """Fits curves to a photo's polygons and, in training, augments as the BCSR paper does.
+
+    Args:
+        max_size: the longer side to which larger photos are shrunk, in training and in testing.
+        scales: one is drawn for each training photo.
+        turn_share: the share of training photos turned by one to three right angles.
+        min_crop: a training crop keeps at least this much of each side.
+    """
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        alphabet: Alphabet,
+        max_size: tuple[int, int],
+        scales: Sequence[float],
+        turn_share: float,
+        min_crop: float,
+    ) -> None:
+        self.alphabet = alphabet
+        self.max_size = max_size
+        self.scales = scales
+        self.turn_share = turn_share
+        self.min_crop = min_crop
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        options, augment = cfg.INPUT, cfg.INPUT.AUGMENT
+        return {
+            "alphabet": Alphabet(cfg.MODEL.ALPHABET),
+            "max_size": (options.MAX_SIZE_TRAIN, options.MAX_SIZE_TEST),
+            "scales": options.PHOTO_SCALES if augment else [1.0],
+            "turn_share": options.PHOTO_TURN_SHARE if augment else 0.0,
+            "min_crop": options.PHOTO_MIN_CROP if augment else 1.0,
+        }
+
+    def select(self, records: list[Record], training: bool) -> list[Record]:
+        for record in records:
+            if is_crop(record) and "polygon" not in record["annotations"][0]:
+                raise DataError(f"{record.get('source')}: finding text needs outlined words")
+        return [
+            {**record, "image_id": record.get("image_id", i)} for i, record in enumerate(records, 1)
+        ]
+
+    def augment(self, item: Record | Crop, rng: Random) -> Input:
+        record = to_record(item, "") if isinstance(item, Crop) else item
+        image = load_image(record)
+        height, width = image.shape[:2]
+        scale = rng.choice(self.scales) * min(self.max_size[0] / max(height, width), 1)
+        keep = 1 if is_crop(record) else self.min_crop
+        rows, columns = (max(round(side * rng.uniform(keep, 1)), 1) for side in (height, width))
+        size = max(round(rows * scale), 1), max(round(columns * scale), 1)
+        left, top = rng.randint(0, width - columns), rng.randint(0, height - rows)
+        turns = rng.randint(1, 3) if rng.random() < self.turn_share else 0
+        transform = T.TransformList(
+            [
+                T.CropTransform(left, top, columns, rows),
+                T.ResizeTransform(rows, columns, *size),
+                QuarterTurn(turns, *size),
+            ]
+        )
+        image = transform.apply_image(image)
+        return {"image": to_tensor(image), "instances": self._truth(record, transform, image)}
+
+    def aspect_ratio(self, sample: Input) -> float:
+        return sample["image"].shape[2] / sample["image"].shape[1]
+
+    def batch(self, samples: list[Input], rng: Random) -> list[Input]:
+        return samples
+
+    def __call__(self, record: Record) -> Input:
+        image = load_image(record)
+        height, width = image.shape[:2]
+        scale = min(self.max_size[1] / max(height, width), 1)
+        resize = T.ResizeTransform(
+            height, width, max(round(height * scale), 1), max(round(width * scale), 1)
+        )
+        fields = {key: record[key] for key in ("file_name", "image_id", "annotations")}  # type: ignore[literal-required]
+        return {
+            "image": to_tensor(resize.apply_image(image)),
+            "height": height,
+            "width": width,
+            **fields,
+        }
+
+    def _truth(self, record: Record, transform: Transform, image: np.ndarray) -> Instances:
+        """Words that the crop cuts through become don't-care, and those outside it are dropped."""
+        fitted = []
+        for word in record["annotations"]:
+            with suppress(ValueError):  # A polygon with no area marks nothing.
+                fitted.append((word, curves(word)))
+        beziers = Beziers(np.array([points for _, points in fitted])).transformed(transform)
+        boxes = beziers.boxes()
+        whole = boxes.area()
+        boxes.clip(image.shape[:2])
+        ignore = torch.tensor([word.get("ignore", False) for word, _ in fitted], dtype=torch.bool)
+        instances = Instances(
+            image.shape[:2],
+            gt_beziers=beziers,
+            gt_has_curves=torch.ones_like(ignore),
+            gt_texts=self.alphabet.encode([word["text"] for word, _ in fitted]),
+            gt_ignore=ignore | (boxes.area() < (0.5 if is_crop(record) else 0.9) * whole),
+        )
+        return instances[boxes.nonempty()]

@@ -1,0 +1,49 @@
+"""COCO json. Outlines are ABCNet's `bezier_pts`, else `segmentation`, else `bbox`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bcsr.structures import Alphabet
+
+from ..records import Record, Word
+from .source import Source, rectangle
+
+_TEXT_KEYS = "text", "transcription", "utf8_string"
+_ABCNET = Alphabet()
+
+
+def recognises(source: Source) -> bool:
+    return source.has_keys("images", "annotations")
+
+
+def read(source: Source) -> Iterator[Record]:
+    records = {}
+    for image in source.each(source.json["images"], "image"):
+        if image["id"] in records:
+            raise ValueError(f"another image has the id {image['id']!r}")
+        size = {key: image.get(key) for key in ("width", "height")}
+        records[image["id"]] = source.record(image["file_name"], [], **size)
+        records[image["id"]]["image_id"] = image["id"]
+    for item in source.each(source.json["annotations"], "annotation"):
+        if item["image_id"] not in records:
+            raise ValueError(f"no image has the id {item['image_id']!r}")
+        records[item["image_id"]]["annotations"].append(_word(source, item))
+    yield from records.values()
+
+
+def _word(source: Source, item: dict[str, Any]) -> Word:
+    fields = {**(item.get("attributes") or {}), **item}
+    text = next((fields[key] for key in _TEXT_KEYS if fields.get(key) is not None), None)
+    if text is None:
+        if max(classes := item.get("rec") or [_ABCNET.blank]) > _ABCNET.blank:
+            raise ValueError("`rec` is not in ABCNet's 96 classes: give the transcript as `text`")
+        text = _ABCNET.decode(classes)
+    ignore = bool(item.get("iscrowd") or item.get("ignore"))
+    if item.get("bezier_pts"):
+        return source.word(text, ignore=ignore, bezier=item["bezier_pts"])
+    if (parts := item.get("segmentation")) and isinstance(parts, list):
+        return source.word(
+            text, max(parts, key=len) if isinstance(parts[0], list) else parts, ignore
+        )
+    x, y, width, height = item["bbox"]
+    return source.word(text, rectangle(x, y, x + width, y + height), ignore)

@@ -1,0 +1,23 @@
+"""CTW1500's xml: `<image file>` elements of `<box>`es, each with a `<label>` and `<segs>`."""
+
+from collections.abc import Iterator
+from xml.etree import ElementTree
+
+from ..records import Record, Word
+from .source import Source
+
+
+def recognises(source: Source) -> bool:
+    return source.suffix == ".xml" and ElementTree.parse(source.path).find("image") is not None
+
+
+def read(source: Source) -> Iterator[Record]:
+    for image in source.each(ElementTree.parse(source.path).iter("image"), "image"):
+        words = (_word(source, box) for box in source.each(image.iter("box"), "box"))
+        yield source.record(image.attrib["file"], words)
+
+
+def _word(source: Source, box: ElementTree.Element) -> Word:
+    if not (outline := box.findtext("segs")):
+        raise KeyError("segs")
+    return source.word(box.findtext("label", ""), outline.split(","))

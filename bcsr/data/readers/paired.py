@@ -1,0 +1,42 @@
+"""A folder with `lr` and `hr` folders of crops, paired by name, and perhaps a list of texts."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..images import find_images
+from ..records import Record
+from . import crop_list, crop_table
+from .source import ImageFinder, Source
+
+
+def recognises(source: Source) -> bool:
+    return source.path.is_dir() and _children(source).keys() >= {"lr", "hr"}
+
+
+def read(source: Source) -> Iterator[Record]:
+    children = _children(source)
+    low, high = (
+        {file.relative_to(folder).with_suffix(""): file for file in find_images([folder])}
+        for folder in (children["lr"], children["hr"])
+    )
+    if single := low.keys() ^ high.keys():
+        raise ValueError(
+            f"{len(single)} crops have no twin in the other folder, such as {min(single)}"
+        )
+    words = {}
+    for name, reader in ("labels.txt", crop_list), ("labels.csv", crop_table):
+        if name in children:
+            labels = Source(children[name], ImageFinder(children["lr"]))
+            with labels.blame():
+                words |= {Path(r["file_name"]): r["annotations"] for r in reader.read(labels)}
+    for name, file in low.items():
+        annotations = words.pop(file, None) or [source.word("")]
+        yield Record(
+            file_name=str(file), sharp=str(high[name]), annotations=annotations, source=str(source)
+        )
+    if words:
+        raise ValueError(f"the labels name {min(words)}, which is not there")
+
+
+def _children(source: Source) -> dict[str, Path]:
+    return {child.name.lower(): child for child in source.path.iterdir()}

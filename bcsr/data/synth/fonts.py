@@ -1,0 +1,125 @@
+"""Fonts, with each glyph rasterised once."""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from random import Random
+from typing import NamedTuple
+
+import cv2
+import matplotlib
+import numpy as np
+from PIL import ImageFont
+
+logger = logging.getLogger(__name__)
+
+SIZE = 36  # Pixels per em. Capitals come out about 25 pixels high.
+_STYLE_WEIGHTS = {"bold|black|heavy": 2.0, "thin|hair|light": 0.25, "italic|oblique": 0.3}
+# Symbol fonts put other shapes at the code points of letters.
+_SYMBOLS = re.compile("symbol|dingbat|wingding|webding|icon|emoji|ornament|math|D050000L", re.I)
+_ATTEMPTS = 100
+
+
+class Glyph(NamedTuple):
+    """A character's (h, w) uint8 coverage, placed relative to the pen on the baseline."""
+
+    mask: np.ndarray
+    left: int
+    top: int
+    advance: float
+
+
+class Font:
+    """One font file."""
+
+    def __init__(self, face: ImageFont.FreeTypeFont) -> None:
+        self._face = face
+        self._glyphs: dict[str, Glyph | None] = {}
+        self.family, self.style = (name or "" for name in face.getname())
+
+    def glyph(self, character: str) -> Glyph | None:
+        """The character's glyph, or None if the font has none."""
+        if character not in self._glyphs:
+            glyph = self._rasterise(character)
+            absent = not glyph.mask.any() or np.array_equal(glyph.mask, self._placeholder)
+            self._glyphs[character] = None if absent and character != " " else glyph
+        return self._glyphs[character]
+
+    @cached_property
+    def capitals_only(self) -> bool:
+        """Whether lower-case letters come out as capitals, which neither ascend nor descend."""
+        heights = [len(glyph.mask) for glyph in map(self.glyph, "nhp") if glyph]
+        return len(heights) == 3 and max(heights) < 1.13 * heights[0]
+
+    @cached_property
+    def _placeholder(self) -> np.ndarray:
+        return self._rasterise("\uffff").mask
+
+    def _rasterise(self, character: str) -> Glyph:
+        bitmap, (left, top) = self._face.getmask2(character, "L", anchor="ls")
+        mask = np.frombuffer(bytes(bitmap), np.uint8).reshape(bitmap.size[::-1])
+        if mask.any():
+            x, y, width, height = cv2.boundingRect(mask)
+            mask, left, top = mask[y : y + height, x : x + width], left + x, top + y
+        return Glyph(mask, left, top, self._face.getlength(character))
+
+
+def _bundled_fonts() -> list[Path]:
+    folder = Path(matplotlib.get_data_path(), "fonts", "ttf")
+    return sorted([*folder.glob("DejaVu*.ttf"), *folder.glob("STIXGeneral*.ttf")])
+
+
+@cache
+def _open(path: Path) -> Font | None:
+    try:
+        return Font(ImageFont.truetype(path, SIZE, layout_engine=ImageFont.Layout.BASIC))
+    except OSError as error:
+        logger.warning("Skipping the font %s: %s", path, error)
+        return None
+
+
+def _font_files(path: Path) -> list[Path]:
+    files = [path] if path.is_file() else sorted(path.rglob("*.[otOT][tT][fcFC]"))
+    if not files:
+        raise FileNotFoundError(f"No .ttf or .otf fonts at {path}")
+    return files
+
+
+class FontSet:
+    """Draws fonts at random: each path equally often, and within it each family equally often.
+
+    Args:
+        paths: font files or folders. With none, the fonts that come with matplotlib.
+    """
+
+    def __init__(self, paths: Sequence[str | Path] = ()) -> None:
+        self._fonts: list[Font] = []
+        weights: list[float] = []
+        for files in [_font_files(Path(path)) for path in paths] or [_bundled_fonts()]:
+            families = defaultdict(list)
+            for font in filter(None, map(_open, files)):
+                if not _SYMBOLS.search(font.family):
+                    families[re.sub(r"[ \d].*", "", font.family.lower())].append(font)
+            for fonts in families.values():
+                styles = np.array([_style_weight(font) for font in fonts])
+                self._fonts += fonts
+                weights += list(styles / styles.sum() / len(families))
+        if not self._fonts:
+            raise ValueError(f"None of the fonts at {', '.join(map(str, paths))} can be used")
+        self._cumulative = np.cumsum(weights).tolist()
+
+    def choose(self, text: str, rng: Random) -> Font:
+        """A font that has every character of `text`."""
+        for _ in range(_ATTEMPTS):
+            (font,) = rng.choices(self._fonts, cum_weights=self._cumulative)
+            if all(map(font.glyph, text)):
+                return font
+        raise ValueError(f"None of the fonts can draw {text!r}: add fonts with its characters")
+
+
+def _style_weight(font: Font) -> float:
+    name = f"{font.family} {font.style}".lower()
+    return float(np.prod([w for words, w in _STYLE_WEIGHTS.items() if re.search(words, name)]))

@@ -1,0 +1,94 @@
+"""Word crops with exact curves, made on demand."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from detectron2.config import CfgNode, configurable
+
+from bcsr.structures import Alphabet
+
+from ..geometry import Crop
+from ..records import dataset_root
+from .fonts import FontSet
+from .paint import Painter
+from .text import TextSampler
+from .typeset import surround, typeset
+from .warp import warp_line
+
+LAYOUTS = {"straight": 0.56, "slanted": 0.27, "curved": 0.15, "vertical": 0.02}
+
+
+class Synthesiser:
+    """Renders sharp crops of words, with text about 25 pixels high.
+
+    A crop depends on nothing but the arguments here and the state of the generator passed in.
+
+    Args:
+        alphabet: the characters that texts may use.
+        fonts: font files or folders; see `FontSet`.
+        backgrounds: photos without text; see `Painter`.
+        words: the vocabulary; see `TextSampler`.
+        layouts: the share of each of `LAYOUTS`.
+    """
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        alphabet: Alphabet | None = None,
+        fonts: Sequence[str | Path] = (),
+        backgrounds: Sequence[str | Path] = (),
+        words: Sequence[str] = (),
+        layouts: Mapping[str, float] = LAYOUTS,
+    ) -> None:
+        if unknown := layouts.keys() - LAYOUTS.keys():
+            raise ValueError(f"Unknown layouts {sorted(unknown)}: choose from {list(LAYOUTS)}")
+        self._alphabet = alphabet or Alphabet()
+        self._texts = TextSampler(self._alphabet, words)
+        self._fonts = FontSet(fonts)
+        self._painter = Painter(backgrounds)
+        self._layouts = dict(layouts)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        synth = cfg.INPUT.SYNTH
+        return {
+            "alphabet": Alphabet(cfg.MODEL.ALPHABET),
+            "fonts": synth.FONTS,
+            "backgrounds": [dataset_root() / folder for folder in synth.BACKGROUNDS],
+            "words": read_words(synth.WORDS) if synth.WORDS else (),
+            "layouts": dict(zip(LAYOUTS, synth.LAYOUT_SHARES, strict=True)),
+        }
+
+    def __call__(self, rng: Random) -> Crop:
+        text = self._texts(rng)
+        font = self._fonts.choose(text, rng)
+        (layout,) = rng.choices(list(self._layouts), list(self._layouts.values()))
+        stacked = layout == "vertical" and rng.random() < 0.7
+        ink = typeset(text, font, rng, stacked)
+
+        other = self._texts(rng) if rng.random() < 0.35 else ""
+        neighbour = typeset(other, font, rng) if other and all(map(font.glyph, other)) else None
+        mask, bezier = warp_line(surround(ink, neighbour, rng), layout, rng)
+
+        capitals = text.upper()
+        if (
+            font.capitals_only
+            and len(capitals) == len(text)
+            and not self._alphabet.missing(capitals)
+        ):
+            text = capitals
+        crop = Crop(self._painter(mask, rng), text, bezier)
+        if layout == "vertical":
+            return crop.turned(-1 if stacked else rng.choice([-1, 1]))
+        return crop
+
+
+def read_words(path: str | Path) -> list[str]:
+    """The entries of a UTF-8 file with one word or phrase on each line."""
+    lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
+    if words := [" ".join(line.split()) for line in lines if line.strip()]:
+        return words
+    raise ValueError(f"{path} lists no words")

@@ -1,0 +1,45 @@
+"""What a config's TASK is trained on and measured by."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from detectron2.config import CfgNode
+from detectron2.evaluation import DatasetEvaluator, DatasetEvaluators
+
+from bcsr.data.mappers import Mapper, ReadingMapper, RestoringMapper, SpottingMapper
+from bcsr.data.synth import read_words
+from bcsr.evaluation import (
+    OutsideReaderEvaluator,
+    RecognitionEvaluator,
+    RestorationEvaluator,
+    SpottingEvaluator,
+)
+from bcsr.evaluation.rapidocr import RapidOCR
+from bcsr.structures import Alphabet
+
+_MAPPERS = {"read": ReadingMapper, "restore": RestoringMapper, "spot": SpottingMapper}
+
+
+def build_mapper(cfg: CfgNode) -> Mapper[Any]:
+    if cfg.TASK not in _MAPPERS:
+        raise ValueError(f"TASK is one of {list(_MAPPERS)}: {cfg.TASK!r}")
+    return _MAPPERS[cfg.TASK](cfg)
+
+
+def build_evaluator(cfg: CfgNode, dataset: str) -> DatasetEvaluator:
+    alphabet, test = Alphabet(cfg.MODEL.ALPHABET), cfg.TEST
+    if cfg.TASK == "read":
+        return RecognitionEvaluator(alphabet)
+    if cfg.TASK == "spot":
+        results = Path(cfg.OUTPUT_DIR, "inference", re.sub(r"\W", "_", dataset)[-100:] + ".json")
+        lexicon = read_words(test.LEXICON) if test.LEXICON else ()
+        return SpottingEvaluator(alphabet, test.SPOTTING_RULE, lexicon, results)
+    evaluators: list[DatasetEvaluator] = [RestorationEvaluator()]
+    if cfg.MODEL.PRIOR.NAME:
+        evaluators.append(RecognitionEvaluator(alphabet))
+    if test.OUTSIDE_READER == "rapidocr":
+        evaluators.append(OutsideReaderEvaluator(RapidOCR().read))
+    elif test.OUTSIDE_READER:
+        raise ValueError(f"TEST.OUTSIDE_READER is 'rapidocr' or empty: {test.OUTSIDE_READER!r}")
+    return DatasetEvaluators(evaluators)

@@ -1,0 +1,137 @@
+"""The training loop."""
+
+import logging
+import time
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import DefaultTrainer, HookBase, SimpleTrainer, TrainerBase, hooks
+from detectron2.evaluation import DatasetEvaluator
+from detectron2.utils import comm
+from detectron2.utils.events import EventStorage
+from torch import nn
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
+
+from bcsr.data.loaders import Batch, build_test_loader, build_train_loader
+
+from . import tasks
+from .checkpoint import Checkpointer
+from .hooks import SampleImages, Saver, Validation
+from .solver import Schedule, build_optimizer, uses_bfloat16
+
+logger = logging.getLogger(__name__)
+
+
+class Trainer(DefaultTrainer):
+    """detectron2's trainer with exact resuming, a time limit, and bfloat16 on any device.
+
+    Every random choice in a step follows from the seed and the iteration, so a run that was
+    stopped and resumed ends with the same weights as one that was not.
+    """
+
+    def __init__(self, cfg: CfgNode) -> None:
+        # `DefaultTrainer.__init__` assumes CUDA for several processes, and builds the loader
+        # before the iteration to resume from is known.
+        TrainerBase.__init__(self)
+        self.cfg = cfg
+        self.seed: int = cfg.SEED if cfg.SEED >= 0 else int(comm.shared_random_seed())
+        self.bare_model = model = self.build_model(cfg)
+        self.device = next(model.parameters()).device
+        self.bfloat16 = uses_bfloat16(cfg.SOLVER.PRECISION, self.device)
+        optimizer = self.build_optimizer(cfg, model)
+        if comm.get_world_size() > 1:
+            devices = [comm.get_local_rank()] if self.device.type == "cuda" else None
+            model = DistributedDataParallel(
+                model, devices, broadcast_buffers=False, static_graph=True
+            )
+        self._trainer = SimpleTrainer(model, [], optimizer)
+        self.checkpointer = Checkpointer(self.bare_model, cfg, trainer=weakref.proxy(self))
+        self.max_iter = cfg.SOLVER.MAX_ITER
+        self.results: dict[str, Any] = {}
+        self.register_hooks(self.build_hooks())
+
+    def build_hooks(self) -> list[HookBase]:
+        cfg = self.cfg
+        everywhere = [
+            hooks.IterationTimer(),
+            Schedule(cfg.SOLVER),
+            Validation(cfg.TEST.EVAL_PERIOD, cfg.TEST.BEST_METRIC),
+        ]
+        if not comm.is_main_process():
+            return everywhere
+        Path(cfg.OUTPUT_DIR).mkdir(parents=True, exist_ok=True)
+        return [
+            *everywhere,
+            Saver(cfg.SOLVER.CHECKPOINT_PERIOD),
+            SampleImages(cfg.VIS_PERIOD),
+            hooks.PeriodicWriter(self.build_writers()),
+        ]
+
+    def train(self) -> dict[str, Any]:
+        """Train until MAX_ITER or MAX_MINUTES, and return the last evaluation."""
+        for name in self.cfg.DATASETS.TEST:  # Fail now, not after hours.
+            self.build_test_loader(self.cfg, name)
+        self._batches = self.build_train_loader(self.cfg, self.seed, self.start_iter)
+        self.iter = self.start_iter
+        logger.info("Training from iteration %d", self.iter)
+        with EventStorage(self.iter) as self.storage:
+            self.before_train()
+            try:
+                while self.iter < self.max_iter:  # `Schedule` lowers it when time is up.
+                    self.before_step()
+                    self.run_step()
+                    self.after_step()
+                    self.iter += 1
+            finally:
+                self.after_train()
+        return self.results
+
+    def run_step(self) -> None:
+        start = time.perf_counter()
+        self.batch = next(self._batches)
+        data_time = time.perf_counter() - start
+
+        torch.manual_seed(hash((self.seed, self.iter, comm.get_rank())) % 2**32)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            losses = self.model(self.batch)
+        self.optimizer.zero_grad()
+        sum(losses.values()).backward()
+        SimpleTrainer.write_metrics(losses, data_time)  # Raises if a loss is not finite.
+        limit = self.cfg.SOLVER.MAX_GRADIENT_NORM or float("inf")
+        if not nn.utils.clip_grad_norm_(self.model.parameters(), limit).isfinite():
+            raise FloatingPointError(
+                f"The gradient became infinite or NaN at iteration {self.iter}"
+            )
+        self.optimizer.step()
+
+    def state_dict(self) -> dict[str, Any]:
+        state = TrainerBase.state_dict(self)
+        return {**state, "optimizer": self.optimizer.state_dict(), "seed": self.seed}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if not comm.is_main_process():
+            state["hooks"] = {"Schedule": state["hooks"]["Schedule"]}
+        TrainerBase.load_state_dict(self, state)
+        self.optimizer.load_state_dict(state["optimizer"])
+        self.seed = state["seed"]
+
+    @classmethod
+    def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+        return build_optimizer(cfg, model)
+
+    @classmethod
+    def build_train_loader(cls, cfg: CfgNode, seed: int = 0, start: int = 0) -> Iterator[Batch]:
+        return build_train_loader(cfg, tasks.build_mapper(cfg), seed, start)
+
+    @classmethod
+    def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> DataLoader[Any]:
+        return build_test_loader(cfg, dataset_name, tasks.build_mapper(cfg))
+
+    @classmethod
+    def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:
+        return tasks.build_evaluator(cfg, dataset_name)

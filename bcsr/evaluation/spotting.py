@@ -1,0 +1,176 @@
+"""Detection and end-to-end scores for photos."""
+
+import json
+import re
+import string
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import shapely
+from detectron2.utils import comm
+from rapidfuzz import process
+from rapidfuzz.distance import Levenshtein
+
+from bcsr.data import Word
+from bcsr.structures import Alphabet, fold
+from bcsr.structures.polygons import areas, overlaps
+
+from .base import RowEvaluator, Rows
+
+RULES = "folded", "end-to-end", "word-spotting"
+
+
+class Spotted(NamedTuple):
+    """A predicted word with an (n, 2) outline."""
+
+    polygon: np.ndarray
+    text: str
+    score: float
+
+
+def score_photo(
+    truth: Sequence[Word],
+    found: Sequence[Spotted],
+    rule: str = "folded",
+    lexicon: Sequence[str] = (),
+) -> dict[str, float]:
+    """Counts of `hits`, `predictions` and `truths` in one photo, for `detection` and for `text`.
+
+    Words pair off one to one at an IoU above 0.5, the most confident first. A prediction with more
+    than half of its area in one don't-care region does not count. The rules for text are:
+
+    - "folded": equal after lower-casing and keeping 0-9a-z.
+    - "end-to-end": equal but for case and one special character at either end of the truth.
+    - "word-spotting": equal but for case, once the truth has lost a final 's and outer punctuation.
+      Truths under 3 characters, or with more than letters and hyphens, become don't-care.
+
+    With a lexicon, a prediction becomes its nearest entry, or is dropped if that is 2 edits away.
+    """
+    found = sorted(found, key=lambda word: -word.score)
+    regions = areas([word["polygon"] for word in truth]), areas([word.polygon for word in found])
+    shared = overlaps(regions[1], regions[0])
+    truth_area, found_area = shapely.area(regions[0]), shapely.area(regions[1])[:, None]
+    paired, inside = shared > 0.5 * (found_area + truth_area - shared), shared > 0.5 * found_area
+
+    legible = np.array([not word.get("ignore") for word in truth], bool)
+    texts = [
+        _spottable(word["text"]) if rule == "word-spotting" else word["text"] for word in truth
+    ]
+    readings = [_nearest(word.text, lexicon) if lexicon else word.text for word in found]
+    cared = legible & np.array([bool(text) for text in texts], bool)
+    kept = np.array([text is not None for text in readings], bool)
+
+    counts = {}
+    for task, truths, predictions in (
+        ("detection", legible, np.ones_like(kept)),
+        ("text", cared, kept),
+    ):
+        predictions = predictions & ~inside[:, ~truths].any(1)
+        free, hits = truths.copy(), 0
+        for i in np.flatnonzero(predictions):
+            for j in np.flatnonzero(paired[i] & free)[:1]:
+                free[j] = False
+                hits += task == "detection" or _same(readings[i] or "", texts[j], rule)
+        figures = {"hits": hits, "predictions": predictions.sum(), "truths": truths.sum()}
+        counts |= {f"{task}_{name}": float(value) for name, value in figures.items()}
+    return counts
+
+
+def summarise_photos(columns: dict[str, np.ndarray]) -> dict[str, float]:
+    """Precision, recall and F in percent, from each photo's `score_photo` counts pooled."""
+    totals, metrics = {name: float(values.sum()) for name, values in columns.items()}, {}
+    for task in "detection", "text":
+        hits, predictions, truths = (
+            totals[f"{task}_{n}"] for n in ("hits", "predictions", "truths")
+        )
+        metrics[f"{task}_P"] = 100 * hits / max(predictions, 1)
+        metrics[f"{task}_R"] = 100 * hits / max(truths, 1)
+        metrics[f"{task}_F"] = 200 * hits / max(predictions + truths, 1)
+    return {**metrics, "words": totals["text_truths"]}
+
+
+def _spottable(text: str) -> str:
+    text = re.sub("'s$", "", text, flags=re.IGNORECASE).strip(string.punctuation + " ")
+    return text if len(text) >= 3 and text.replace("-", "").isalpha() else ""
+
+
+def _nearest(text: str, lexicon: Sequence[str]) -> str | None:
+    match = process.extractOne(
+        text, lexicon, scorer=Levenshtein.distance, processor=str.lower, score_cutoff=1
+    )
+    return match[0] if match else None
+
+
+def _same(reading: str, truth: str, rule: str) -> bool:
+    if rule == "folded":
+        return fold(reading) == fold(truth)
+    reading, truth = reading.lower(), truth.lower()
+    starts, ends = (
+        {0, int(truth[0] in string.punctuation)},
+        {0, int(truth[-1] in string.punctuation)},
+    )
+    return any(reading == truth[start : len(truth) - end] for start in starts for end in ends)
+
+
+class SpottingEvaluator(RowEvaluator):
+    """Scores "instances" against each photo's "annotations" by `score_photo`.
+
+    Args:
+        results_file: where to write the predictions as COCO results, if anywhere.
+    """
+
+    task = "spotting"
+
+    def __init__(
+        self,
+        alphabet: Alphabet,
+        rule: str = "folded",
+        lexicon: Sequence[str] = (),
+        results_file: Path | None = None,
+    ) -> None:
+        if rule not in RULES:
+            raise ValueError(f"The spotting rule is one of {RULES}: {rule!r}")
+        super().__init__()
+        self._alphabet, self._rule, self._lexicon = alphabet, rule, lexicon
+        self._results_file = results_file
+
+    def reset(self) -> None:
+        super().reset()
+        self._results: list[dict[str, Any]] = []
+
+    def measure(self, inputs: list[dict[str, Any]], outputs: list[dict[str, Any]]) -> Rows:
+        rows = []
+        for item, output in zip(inputs, outputs, strict=True):
+            words = output["instances"].to("cpu")
+            texts = map(self._alphabet.decode, words.pred_texts.tolist())
+            found = list(
+                map(Spotted, words.pred_beziers.polygons().numpy(), texts, words.scores.tolist())
+            )
+            rows.append(score_photo(item["annotations"], found, self._rule, self._lexicon))
+            self._results += [_coco_result(item["image_id"], word) for word in found]
+        return rows
+
+    def summarise(self, columns: dict[str, np.ndarray]) -> dict[str, float]:
+        return summarise_photos(columns)
+
+    def evaluate(self) -> dict[str, dict[str, float]]:
+        results = list(chain.from_iterable(comm.gather(self._results)))
+        if self._results_file and comm.is_main_process():
+            self._results_file.parent.mkdir(parents=True, exist_ok=True)
+            self._results_file.write_text(json.dumps(results))
+        return super().evaluate()
+
+
+def _coco_result(image_id: int, word: Spotted) -> dict[str, Any]:
+    polygon = word.polygon.astype(float).round(2)
+    return {
+        "image_id": image_id,
+        "category_id": 1,
+        "bbox": [*polygon.min(0).tolist(), *np.ptp(polygon, axis=0).round(2).tolist()],
+        "segmentation": [polygon.ravel().tolist()],
+        "score": word.score,
+        "text": word.text,
+    }

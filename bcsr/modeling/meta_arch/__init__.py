@@ -1,0 +1,1 @@
+"""Whole models, registered in detectron2's `META_ARCH_REGISTRY`."""

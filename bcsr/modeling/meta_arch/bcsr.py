@@ -1,0 +1,223 @@
+"""Super-resolution guided by a text prior."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from detectron2.config import CfgNode, configurable
+from detectron2.modeling import META_ARCH_REGISTRY
+from torch import Tensor, nn
+
+from bcsr.layers.blocks import bicubic
+from bcsr.structures import Beziers
+
+from ..canvas import Canvas
+from ..losses import gradient_loss, pixel_loss, tp_losses
+from ..priors import Prior, PriorGenerator
+from ..registry import PRIOR_GENERATOR_REGISTRY, SR_NETWORK_REGISTRY
+from ..sr_networks import SRNetwork
+from ..tp_transformer import TPTransformer
+from ..weights import load_weights
+from ..words import Words, cat_texts
+
+_BATCH_PIXELS = 16 * 32 * 128
+
+
+@META_ARCH_REGISTRY.register()
+class BCSR(nn.Module):
+    """A prior generator reads the crop; the TP transformer hands the reading to an SR network.
+
+    Args:
+        prior_generator, tp_transformer: both None for super-resolution with no prior.
+        tune_prior: train the prior generator too, against a frozen copy that sees the sharp image.
+        prior_noise: the share of training crops that get a blank prior or another crop's, so that
+            the network trusts a prior only as far as the pixels agree.
+        loss_weights: of "pixel" (Eq. 8), "gradient", "tp_l1" and "tp_kl" (alpha and beta of
+            Eq. 10), and of the frozen reader's "feature" and "text" losses on the restored image.
+    """
+
+    training_only = ("teacher.",)
+    """Prefixes of the tensors that a model file leaves out."""
+
+    _anchor: Tensor
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        prior_generator: PriorGenerator | None,
+        tp_transformer: TPTransformer | None,
+        sr_network: SRNetwork,
+        tune_prior: bool,
+        prior_noise: float,
+        loss_weights: Mapping[str, float],
+        pixel_norm: int,
+        tp_reduction: str,
+    ) -> None:
+        super().__init__()
+        self.prior_generator = prior_generator
+        self.tp_transformer = tp_transformer
+        self.sr_network = sr_network
+        self.teacher = copy.deepcopy(prior_generator) if tune_prior else None
+        if self._judge:
+            self._judge.requires_grad_(False)
+        self.prior_noise = prior_noise
+        self.loss_weights = {name: weight for name, weight in loss_weights.items() if weight}
+        self.pixel_norm = pixel_norm
+        self.tp_reduction = tp_reduction
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+        self.register_load_state_dict_pre_hook(_supply_teacher)
+        self.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        prior, sr, loss = cfg.MODEL.PRIOR, cfg.MODEL.SR, cfg.MODEL.SR.LOSS
+        generator = PRIOR_GENERATOR_REGISTRY.get(prior.NAME)(cfg) if prior.NAME else None
+        if generator and prior.WEIGHTS:
+            load_weights(generator.reader, prior.WEIGHTS, cfg.MODEL.ALPHABET)
+        return {
+            "prior_generator": generator,
+            "tp_transformer": TPTransformer(cfg) if generator else None,
+            "sr_network": SR_NETWORK_REGISTRY.get(sr.NAME)(cfg),
+            "tune_prior": prior.TUNE,
+            "prior_noise": prior.NOISE,
+            "loss_weights": {name.lower(): weight for name, weight in loss.WEIGHTS.items()},
+            "pixel_norm": loss.PIXEL_NORM,
+            "tp_reduction": loss.TP_REDUCTION,
+        }
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    @property
+    def _judge(self) -> PriorGenerator | None:
+        """The reader that does not learn."""
+        return self.teacher or self.prior_generator
+
+    def train(self, mode: bool = True) -> "BCSR":
+        super().train(mode)
+        if self._judge:
+            self._judge.eval()
+        return self
+
+    def forward(self, inputs: list[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
+        """
+        Args:
+            inputs: for each crop, "image", (3, h, w) RGB from 0 to 255. In training also "sharp",
+                (3, H, W) with one size for the batch, and "instances" with `gt_texts`. Otherwise
+                an optional "scale", 2 by default.
+
+        Returns:
+            In training, the losses. Otherwise "restored", (3, scale * h, scale * w) uint8, and
+            with a prior its reader's "instances".
+        """
+        if self.training:
+            return self._losses(inputs)
+        if not self.prior_generator:
+            return [{"restored": image} for image in self.restore(inputs, None)]
+        outputs = self.prior_generator.reader(inputs)
+        words = Words.from_predictions([output["instances"] for output in outputs], inputs)
+        sizes = words.points.new_tensor([item["image"].shape[:0:-1] for item in inputs])
+        restored = self.restore(inputs, words.main(sizes).points)
+        return [{**out, "restored": image} for out, image in zip(outputs, restored, strict=True)]
+
+    def restore(self, inputs: list[dict[str, Any]], points: Tensor | None) -> list[Tensor]:
+        """Restore crops of any size, given the (N, 8, 2) curves of their text if known.
+
+        The network works on a `Canvas` of each. What it changes there is added to a bicubic
+        enlargement, so a large, sharp crop keeps its detail.
+        """
+        images = [item["image"].to(self.device) for item in inputs]
+        canvases = Canvas.for_images(images, points)
+        groups = defaultdict(list)
+        for index, canvas in enumerate(canvases):
+            groups[canvas.size].append(index)
+
+        restored = {}
+        for (height, width), members in groups.items():
+            for batch in torch.tensor(members).split(max(_BATCH_PIXELS // (height * width), 1)):
+                indices = batch.tolist()
+                upright = [canvases[i].turn(images[i]) for i in indices]
+                curves = (
+                    None if points is None else torch.stack([canvases[i].points for i in indices])
+                )
+                enlarged, sharpened, _ = self._run(upright, (height, width), curves)
+                for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
+                    scale = inputs[i].get("scale", 2)
+                    size = images[i].shape[1] * scale, images[i].shape[2] * scale
+                    image = bicubic(images[i], size) + bicubic(canvases[i].turn_back(change), size)
+                    restored[i] = image.round_().clamp_(0, 255).byte()
+        return [restored[index] for index in range(len(images))]
+
+    def visualise(self, inputs: list[dict[str, Any]]) -> list[list[Tensor]]:
+        """For each training input: the crop, its restoration and the target."""
+        pairs = zip(inputs, self(inputs), strict=True)
+        return [[item["image"], output["restored"], item["sharp"]] for item, output in pairs]
+
+    def _run(
+        self, images: list[Tensor], size: tuple[int, int], points: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Prior | None]:
+        """(N, 3, *size) bicubic enlargements to 255, restorations to 1, and the prior."""
+        scale = self.sr_network.scale
+        low = torch.stack(
+            [bicubic(image, (size[0] // scale, size[1] // scale)) for image in images]
+        )
+        low = low.contiguous(memory_format=torch.channels_last)
+        enlarged = bicubic(low, size)
+        if not (self.prior_generator and self.tp_transformer):
+            return enlarged, self.sr_network(low / 255, None).float(), None
+        prior = self.prior_generator(enlarged, points)
+        guidance = self.tp_transformer(
+            self._corrupt(prior.probabilities) if self.training else prior.probabilities,
+            Beziers(prior.points / 2),
+            (size[0] // 2, size[1] // 2),
+        )
+        return enlarged, self.sr_network(low / 255, guidance).float(), prior
+
+    def _corrupt(self, probabilities: Tensor) -> Tensor:
+        draw = torch.rand(len(probabilities), 1, 1, device=self.device)
+        blank = F.pad(torch.zeros_like(probabilities[..., 1:]), (0, 1), value=1)
+        wrong = torch.where(draw < self.prior_noise / 2, blank, probabilities.roll(1, 0))
+        return torch.where(draw < self.prior_noise, wrong, probabilities)
+
+    def _losses(self, inputs: list[dict[str, Any]]) -> dict[str, Tensor]:
+        sharp = torch.stack([item["sharp"] for item in inputs]).to(self.device).float()
+        images = [item["image"].to(self.device) for item in inputs]
+        _, restored, prior = self._run(images, (sharp.shape[2], sharp.shape[3]))
+
+        losses = {"pixel": pixel_loss(restored, sharp / 255, self.pixel_norm)}
+        if "gradient" in self.loss_weights:
+            losses["gradient"] = gradient_loss(restored, sharp / 255)
+        legibility = self.loss_weights.keys() & {"feature", "text"}
+        if prior and self._judge and (self.teacher or legibility):
+            # All readings follow one curve, so that their steps correspond.
+            target = self._judge(sharp, prior.points)
+            if self.teacher:
+                losses["tp_l1"], losses["tp_kl"] = tp_losses(
+                    prior.probabilities, target.probabilities, self.tp_reduction
+                )
+            if legibility:
+                head = self._judge.head
+                features = head.encode(self._judge.straighten(255 * restored, prior.points)[0])
+                texts = cat_texts([item["instances"].gt_texts for item in inputs]).to(self.device)
+                losses["feature"] = (
+                    F.l1_loss(features, target.features) / target.features.abs().mean()
+                )
+                known = (texts >= 0).any(1)
+                losses["text"] = (
+                    head.loss(features[known], texts[known]) if known.any() else 0 * losses["pixel"]
+                )
+        weights = self.loss_weights
+        return {f"loss_{name}": weights[name] * losses[name] for name in losses if name in weights}
+
+
+def _supply_teacher(model: BCSR, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """Start the teacher as the prior generator, where the loaded tensors hold none."""
+    student = f"{prefix}prior_generator."
+    if model.teacher:
+        for name in [name for name in state if name.startswith(student)]:
+            state.setdefault(f"{prefix}teacher.{name.removeprefix(student)}", state[name])

@@ -1,0 +1,29 @@
+"""The interface of the heads that find text."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor, nn
+
+from ..words import Features, Words
+
+
+class ProposalHead(nn.Module, ABC):
+    """Proposes the Bezier curves along which a recognition head reads."""
+
+    @abstractmethod
+    def propose(self, features: Features) -> Words:
+        """The unread words of a batch."""
+
+    @abstractmethod
+    def losses(self, features: Features, truth: Words) -> tuple[dict[str, Tensor], Words]:
+        """This head's losses, and words with their true texts to train the recognition head on."""
+
+    def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
+        """Other curves to try for words that were hard to read.
+
+        Returns:
+            For each of M alternatives, the (M,) index of its word, and the alternatives. Their
+            scores say how likely they are before reading, relative to the first curve.
+        """
+        nothing = words.images[:0]
+        return nothing, words[nothing]

@@ -1,0 +1,108 @@
+"""Finds the one word or line in a crop."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from detectron2.config import CfgNode, configurable
+from detectron2.layers import ShapeSpec
+from torch import Tensor, nn
+
+from bcsr.layers import bezier_align
+from bcsr.layers.blocks import conv_bn_relu, standardise
+from bcsr.structures.beziers import UNIT_RECTANGLE
+
+from ..registry import PROPOSAL_HEAD_REGISTRY
+from ..words import Features, Words
+from .base import ProposalHead
+
+_THUMBNAIL = 32, 64
+_TALL = 1.25  # Height over width from which a crop may hold vertical text.
+_PRIOR_ODDS = {0: 1.0, 1: 0.5, 2: 0.1, 3: 0.5}  # Of each quarter turn, against upright text.
+
+
+@PROPOSAL_HEAD_REGISTRY.register()
+class CropBezierHead(ProposalHead):
+    """Regresses one curve pair from a thumbnail of each image.
+
+    It learns text that runs roughly to the right. Vertical and upside-down text is found among
+    the alternatives, which show it the crop turned.
+
+    Args:
+        loss_weight: of the distance to labelled curves, in text heights.
+        reader_gradient: the share of the recognition loss's gradient that moves the curves. It is
+            all that crops without labelled curves teach this head.
+    """
+
+    @configurable
+    def __init__(self, *, loss_weight: float, reader_gradient: float) -> None:
+        super().__init__()
+        self.loss_weight = loss_weight
+        self.reader_gradient = reader_gradient
+        self.encoder = nn.Sequential(
+            conv_bn_relu(3, 16, stride=2, size=4),
+            conv_bn_relu(16, 32, stride=2),
+            conv_bn_relu(32, 48, stride=2),
+            conv_bn_relu(48, 48),
+            conv_bn_relu(48, 96, stride=2),
+            nn.Flatten(),
+            nn.Linear(96 * 2 * 4, 128),
+            nn.ReLU(inplace=True),
+        )
+        self.offsets = nn.Linear(128, 16)
+        nn.init.zeros_(self.offsets.weight)
+        nn.init.zeros_(self.offsets.bias)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, shapes: Mapping[str, ShapeSpec]) -> dict[str, Any]:
+        head = cfg.MODEL.PROPOSAL_HEAD
+        return {"loss_weight": head.LOSS_WEIGHT, "reader_gradient": head.READER_GRADIENT}
+
+    def propose(self, features: Features) -> Words:
+        return self._refine(features, _frames(features, 0))
+
+    def losses(self, features: Features, truth: Words) -> tuple[dict[str, Tensor], Words]:
+        frames = _frames(features, 0)[truth.images]
+        found = self._refine(features, frames)
+        heights = truth.beziers.sizes()[0].clamp(min=1)[:, None, None]
+        error = (found.beziers.polygons(8) - truth.beziers.polygons(8)) / heights
+        distances = F.smooth_l1_loss(error, torch.zeros_like(error), beta=0.05, reduction="none")
+        loss = (distances.mean((1, 2)) * truth.scores).sum() / truth.scores.sum().clamp(min=1)
+
+        # The reader sees the found curves, but also ones pulled towards the labelled curves or,
+        # for a crop without any, towards its outline.
+        points = torch.lerp(found.points.detach(), found.points, self.reader_gradient)
+        pull = (3 * torch.rand_like(heights) - 1.5).clamp(0, 1)
+        points = torch.lerp(points, truth.points, pull)
+        return {"loss_curve": self.loss_weight * loss}, truth.replace(points=points)
+
+    def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
+        """The crop's outline, then curves found in the crop upside down and, if tall, on its side."""
+        width, height = features.sizes[words.images].unbind(1)
+        every = torch.arange(len(words), device=width.device)
+        tall = every[height > _TALL * width]
+        owners = {0: every, 1: tall, 2: every, 3: tall}
+        outline, *turned = (_frames(features, k)[words.images[i]] for k, i in owners.items())
+        others = Words.cat([outline, self._refine(features, Words.cat(turned))])
+        return torch.cat(list(owners.values())), others
+
+    def _refine(self, features: Features, frames: Words) -> Words:
+        """The curves of the text in each rectangle."""
+        thumbnails = bezier_align(
+            features.maps["pixels"], frames.rois, _THUMBNAIL, sampling_ratio=0
+        )
+        offsets = self.offsets(self.encoder(standardise(thumbnails))).float().view(-1, 8, 2)
+        origin, right, down = frames.points[:, [0, 3, 7], None].unbind(1)
+        shift = offsets[..., :1] * (right - origin) + offsets[..., 1:] * (down - origin)
+        return frames.replace(points=frames.points + 0.2 * shift)
+
+
+def _frames(features: Features, turns: int) -> Words:
+    """Each whole image as a word whose text runs this many quarter turns clockwise of right."""
+    unit = features.sizes.new_tensor(UNIT_RECTANGLE)
+    for _ in range(turns):
+        unit = torch.stack([1 - unit[:, 1], unit[:, 0]], dim=1)
+    images = torch.arange(len(features.sizes), device=unit.device)
+    odds = unit.new_full(images.shape, _PRIOR_ODDS[turns])
+    return Words.unread(images, unit * features.sizes[:, None], odds)

@@ -1,0 +1,62 @@
+"""A small reader for pooled pixels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from detectron2.config import CfgNode, configurable
+from detectron2.layers import ShapeSpec
+from torch import Tensor, nn
+
+from bcsr.layers.blocks import ResidualBlock, SequenceBlock, conv_bn_relu, standardise
+from bcsr.structures import Alphabet
+
+from ..registry import RECOGNITION_HEAD_REGISTRY
+from .base import CTCHead
+
+
+@RECOGNITION_HEAD_REGISTRY.register()
+class ConvAttentionHead(CTCHead):
+    """Three convolution stages, then attention over one step for every four columns.
+
+    Args:
+        shape: the channels and height of a strip. The height is a multiple of 8.
+        channels: of the three stages, then of the sequence.
+        depths: residual blocks in the second and third stage, then blocks on the sequence.
+    """
+
+    @configurable
+    def __init__(
+        self, *, shape: ShapeSpec, classes: int, channels: Sequence[int], depths: Sequence[int]
+    ) -> None:
+        super().__init__()
+        first, second, third, sequence = channels
+        self.stages = nn.Sequential(
+            conv_bn_relu(shape.channels, first, stride=2, size=4),
+            conv_bn_relu(first, second, stride=2),
+            *(ResidualBlock(second) for _ in range(depths[0])),
+            conv_bn_relu(second, third, stride=(2, 1)),
+            *(ResidualBlock(third) for _ in range(depths[1])),
+        )
+        self.sequence = nn.Sequential(
+            nn.Linear(third * shape.height // 8, sequence),
+            *(SequenceBlock(sequence) for _ in range(depths[2])),
+            nn.LayerNorm(sequence),
+        )
+        self.classifier = nn.Linear(sequence, classes)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode, shape: ShapeSpec) -> dict[str, Any]:
+        head = cfg.MODEL.RECOGNITION_HEAD
+        return {
+            "shape": shape,
+            "classes": len(Alphabet(cfg.MODEL.ALPHABET)),
+            "channels": head.CHANNELS,
+            "depths": head.DEPTHS,
+        }
+
+    def encode(self, strips: Tensor) -> Tensor:
+        """(K, C, height, width) -> (K, channels, height / 8, width / 4)."""
+        return self.stages(standardise(strips))
+
+    def classify(self, features: Tensor) -> Tensor:
+        return self.classifier(self.sequence(features.permute(0, 3, 2, 1).flatten(2)))

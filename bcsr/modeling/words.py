@@ -1,0 +1,157 @@
+"""What the parts of a spotter hand to each other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from detectron2.structures import Instances
+from torch import Tensor
+
+from bcsr.structures import Beziers
+from bcsr.structures.alphabet import PADDING
+
+
+@dataclass
+class Features:
+    """A batch of N images, padded at the right and bottom.
+
+    Attributes:
+        maps: (N, C, H / stride, W / stride) by name. "pixels" is the images themselves.
+        sizes: (N, 2) width and height of each image before padding.
+    """
+
+    maps: dict[str, Tensor]
+    sizes: Tensor
+
+
+@dataclass
+class Words:
+    """The K words of a whole batch in flat tensors, so that no step loops over images.
+
+    Attributes:
+        images: (K,) the image that each lies in.
+        points: (K, 8, 2) control points.
+        scores: (K,) from 0 to 1. For ground truth, 1 where the curves are labelled and 0 where
+            they merely outline the crop.
+        texts: (K, L) classes, filled up with `PADDING`. L is 0 before reading.
+    """
+
+    images: Tensor
+    points: Tensor
+    scores: Tensor
+    texts: Tensor
+
+    @classmethod
+    def unread(cls, images: Tensor, points: Tensor, scores: Tensor | None = None) -> Words:
+        scores = points.new_ones(len(images)) if scores is None else scores
+        return cls(images, points, scores, images.new_empty(len(images), 0))
+
+    @classmethod
+    def from_targets(cls, targets: Sequence[Instances]) -> Words:
+        """From each image's `gt_beziers`, `gt_has_curves` and `gt_texts`."""
+        counts = torch.tensor([len(target) for target in targets])
+        return cls(
+            torch.repeat_interleave(counts),
+            torch.cat([target.gt_beziers.tensor for target in targets]),
+            torch.cat([target.gt_has_curves for target in targets]).float(),
+            cat_texts([target.gt_texts for target in targets]),
+        )
+
+    @classmethod
+    def from_predictions(
+        cls, found: Sequence[Instances], inputs: Sequence[dict[str, Any]]
+    ) -> Words:
+        """The inverse of `to_instances`."""
+        pairs = zip(found, inputs, strict=True)
+        beziers = [
+            own.pred_beziers.scaled(*(1 / s for s in _output_scale(item))) for own, item in pairs
+        ]
+        scores = torch.cat([own.scores for own in found])
+        return cls(
+            torch.repeat_interleave(torch.tensor([len(own) for own in found])).to(scores.device),
+            Beziers.cat(beziers).tensor,
+            scores,
+            cat_texts([own.pred_texts for own in found]),
+        )
+
+    @classmethod
+    def cat(cls, parts: Sequence[Words]) -> Words:
+        return cls(
+            torch.cat([part.images for part in parts]),
+            torch.cat([part.points for part in parts]),
+            torch.cat([part.scores for part in parts]),
+            cat_texts([part.texts for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: Tensor) -> Words:
+        return Words(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def to(self, device: torch.device) -> Words:
+        return Words(*(getattr(self, field.name).to(device) for field in fields(self)))
+
+    def replace(self, **changes: Any) -> Words:
+        return replace(self, **changes)
+
+    def best(self, groups: Tensor, merit: Tensor) -> Words:
+        """The word of highest (K,) merit in each of the (K,) groups, which number 0 to G - 1."""
+        ranked = merit.argsort(descending=True, stable=True)
+        ranked = ranked[groups[ranked].argsort(stable=True)]
+        counts = groups.bincount()
+        return self[ranked[counts.cumsum(0) - counts]]
+
+    def main(self, sizes: Tensor) -> Words:
+        """One word for each of N crops with (N, 2) widths and heights.
+
+        It is the best by score times area or, where there is none, the whole crop, unread.
+        """
+        boxes = Beziers.from_boxes(F.pad(sizes, (2, 0))).tensor
+        images = torch.arange(len(sizes), device=sizes.device)
+        words = Words.cat([self, Words.unread(images, boxes, sizes.new_zeros(len(sizes)))])
+        heights, lengths = words.beziers.sizes()
+        return words.best(words.images, words.scores * heights * lengths)
+
+    def to_instances(self, inputs: Sequence[dict[str, Any]]) -> list[Instances]:
+        """Each input's words, in its "height" and "width" if it has them."""
+        counts = self.images.bincount(minlength=len(inputs)).tolist()
+        words = self[self.images.argsort(stable=True)]
+        columns = words.points.split(counts), words.texts.split(counts), words.scores.split(counts)
+        return [
+            Instances(
+                _output_size(item),
+                pred_beziers=Beziers(points).scaled(*_output_scale(item)),
+                pred_texts=texts,
+                scores=scores,
+            )
+            for item, points, texts, scores in zip(inputs, *columns, strict=True)
+        ]
+
+    @property
+    def beziers(self) -> Beziers:
+        return Beziers(self.points)
+
+    @property
+    def rois(self) -> Tensor:
+        return self.beziers.rois(self.images)
+
+
+def _output_size(item: dict[str, Any]) -> tuple[int, int]:
+    _, rows, columns = item["image"].shape
+    return item.get("height", rows), item.get("width", columns)
+
+
+def _output_scale(item: dict[str, Any]) -> tuple[float, float]:
+    height, width = _output_size(item)
+    return width / item["image"].shape[2], height / item["image"].shape[1]
+
+
+def cat_texts(texts: Sequence[Tensor]) -> Tensor:
+    """Join (K, L) class tensors that differ in L."""
+    longest = max(text.shape[1] for text in texts)
+    return torch.cat([F.pad(text, (0, longest - text.shape[1]), value=PADDING) for text in texts])

@@ -1,0 +1,112 @@
+"""Text regions bounded by two cubic Bezier curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.structures import Boxes
+from fvcore.transforms import Transform
+from torch import Tensor
+
+from .bernstein import bernstein
+
+# Where the 8 control points of an upright rectangle lie, as fractions of its width and height.
+UNIT_RECTANGLE = np.array([[i / 3, 0] for i in range(4)] + [[1 - i / 3, 1] for i in range(4)])
+# Text that advances at least this far to the right for each unit up or down counts as level.
+LEVEL_SLOPE = 0.6
+
+
+class Beziers:
+    """K curve pairs, usable as a field of detectron2's `Instances`.
+
+    Attributes:
+        tensor: (K, 8, 2) float32 control points as (x, y): the top curve in reading order, then
+            the bottom curve backwards. Pixel i covers [i, i + 1).
+    """
+
+    def __init__(self, tensor: Tensor | np.ndarray | Sequence[Any]) -> None:
+        tensor = torch.as_tensor(tensor, dtype=torch.float32)
+        if tensor.shape[1:] not in ((8, 2), (16,)) and tensor.shape != (0,):
+            raise ValueError(f"Expected (K, 8, 2) or (K, 16) points, got {tuple(tensor.shape)}")
+        self.tensor = tensor.reshape(len(tensor), 8, 2)
+
+    @classmethod
+    def from_boxes(cls, boxes: Tensor) -> Beziers:
+        """Level text that fills each of (K, 4) boxes, given as x0, y0, x1, y1."""
+        start, end = boxes.float()[:, None].split(2, dim=-1)
+        return cls(start + start.new_tensor(UNIT_RECTANGLE) * (end - start))
+
+    @classmethod
+    def cat(cls, items: Sequence[Beziers]) -> Beziers:
+        """Join several `Beziers` into one."""
+        return cls(torch.cat([item.tensor for item in items]) if items else [])
+
+    def __len__(self) -> int:
+        return len(self.tensor)
+
+    def __getitem__(self, item: int | slice | Tensor) -> Beziers:
+        return Beziers(self.tensor[item].reshape(-1, 8, 2))
+
+    def __repr__(self) -> str:
+        return f"Beziers({self.tensor})"
+
+    @property
+    def device(self) -> torch.device:
+        return self.tensor.device
+
+    def to(self, device: torch.device | str) -> Beziers:
+        return Beziers(self.tensor.to(device))
+
+    def sample(self, samples: int = 20) -> tuple[Tensor, Tensor]:
+        """Points on the top and the bottom curve, each (K, samples, 2) in reading order."""
+        weights = self.tensor.new_tensor(bernstein(np.linspace(0, 1, samples)))
+        with torch.autocast(self.device.type, enabled=False):
+            return weights @ self.tensor[:, :4], weights @ self.tensor[:, 4:].flip(1)
+
+    def polygons(self, samples: int = 20) -> Tensor:
+        """The outlines, (K, 2 * samples, 2), starting where the text starts."""
+        top, bottom = self.sample(samples)
+        return torch.cat([top, bottom.flip(1)], dim=1)
+
+    def boxes(self) -> Boxes:
+        """Boxes around the curves. Control points may lie outside them."""
+        polygons = self.polygons()
+        return Boxes(torch.cat([polygons.amin(1), polygons.amax(1)], dim=1))
+
+    def sizes(self) -> tuple[Tensor, Tensor]:
+        """Mean distance between the curves, and length of the line midway between them: (K,)."""
+        top, bottom = self.sample(8)
+        heights = (top - bottom).norm(dim=-1).mean(1)
+        return heights, ((top + bottom) / 2).diff(dim=1).norm(dim=-1).sum(1)
+
+    def aspect_ratios(self) -> Tensor:
+        """Length over height of each straightened region: (K,)."""
+        heights, lengths = self.sizes()
+        return lengths / heights.clamp(min=1)
+
+    def turns(self) -> Tensor:
+        """(K,) quarter turns anticlockwise that would make each text run to the right."""
+        x, y = (self.tensor[:, [3, 4]] - self.tensor[:, [0, 7]]).sum(1).unbind(1)
+        nearest = (torch.atan2(y, x) / (torch.pi / 2)).round().long() % 4
+        return nearest * (x <= LEVEL_SLOPE * y.abs())
+
+    def scaled(self, scale_x: float, scale_y: float) -> Beziers:
+        """The same regions in a resized image."""
+        return Beziers(self.tensor * self.tensor.new_tensor([scale_x, scale_y]))
+
+    def transformed(self, transform: Transform) -> Beziers:
+        """The same regions after an affine detectron2 transform or a list of them.
+
+        The top curve stays at the top of the letters and the first point at the first letter, so
+        text pooled from a flipped image is not mirrored.
+        """
+        # `apply_coords` writes into its argument, hence the copy.
+        points = self.tensor.detach().cpu().numpy().astype(np.float64).reshape(-1, 2)
+        return Beziers(transform.apply_coords(points).reshape(-1, 8, 2)).to(self.device)
+
+    def rois(self, image_indices: Tensor) -> Tensor:
+        """The (K, 17) input of `bezier_align`, given the (K,) image that each region lies in."""
+        return torch.cat([image_indices[:, None].to(self.tensor), self.tensor.flatten(1)], dim=1)
