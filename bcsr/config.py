@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import torch
+import yaml
 from detectron2.config import CfgNode, get_cfg
 from detectron2.utils.file_io import PathManager
 
+from bcsr.errors import InputError
 from bcsr.structures.alphabet import ALPHANUMERIC, PRINTABLE_ASCII
 
 PathManager.set_logging(False)  # iopath's telemetry does nothing but print a traceback.
@@ -25,6 +27,9 @@ def add_keys(cfg: CfgNode) -> None:
     cfg.TEST.BATCH_SIZE = 64
     # "rapidocr" also scores restored images by what that reader makes of them.
     cfg.TEST.OUTSIDE_READER = ""
+    # "irregular" or "low-quality" tests on those crops alone, as this reader judges them.
+    cfg.TEST.SUBSET = ""
+    cfg.TEST.SUBSET_READER = "bcsr://reader"
     # How photos are scored: "folded", "end-to-end" or "word-spotting"; and a file of words.
     cfg.TEST.SPOTTING_RULE = "folded"
     cfg.TEST.LEXICON = ""
@@ -36,10 +41,21 @@ def _add_reader_keys(model: CfgNode) -> None:
     # The classes are these characters, then unknown and blank.
     model.ALPHABET = PRINTABLE_ASCII
 
+    # ImageNet weights to start from: a safetensors file, or a model's name on Hugging Face.
+    model.BACKBONE.WEIGHTS = ""
+    # MobilePyramid: at strides 4, 8, 16 and 32.
+    model.BACKBONE.CHANNELS = [32, 48, 64, 96]
+
     model.PROPOSAL_HEAD = CfgNode()
     model.PROPOSAL_HEAD.NAME = "CropBezierHead"
+    # DenseBezierHead and RibbonHead: their maps, the depth of their towers, and the score from
+    # which a location counts as text.
+    model.PROPOSAL_HEAD.IN_FEATURES = ["p3", "p4", "p5", "p6", "p7"]
+    model.PROPOSAL_HEAD.CONVS = 4
+    model.PROPOSAL_HEAD.MIN_SCORE = 0.4
+    # CropBezierHead: the weight of its loss.
     model.PROPOSAL_HEAD.LOSS_WEIGHT = 5.0
-    # The share of the recognition loss's gradient that reaches the control points.
+    # CropBezierHead: the share of the recognition loss's gradient that reaches the control points.
     model.PROPOSAL_HEAD.READER_GRADIENT = 0.03
 
     model.POOLER = CfgNode()
@@ -65,6 +81,12 @@ def _add_reader_keys(model: CfgNode) -> None:
     # AttentionHead: the longest text, and the beam width, with 1 for greedy decoding.
     model.RECOGNITION_HEAD.MAX_LENGTH = 25
     model.RECOGNITION_HEAD.BEAMS = 1
+    # A trained model whose recognition head this one takes over and keeps frozen.
+    model.RECOGNITION_HEAD.FROZEN_FROM = ""
+    # The slope and offset that turn a score's logit into that of a probability; empty for none.
+    model.RECOGNITION_HEAD.CALIBRATION = []
+    # Words with a lower final score are dropped.
+    model.RECOGNITION_HEAD.MIN_SCORE = 0.0
     # Words read with less confidence are read again along the proposal head's other curves.
     model.RECOGNITION_HEAD.RETRY_BELOW = 0.7
 
@@ -154,6 +176,9 @@ def _add_data_keys(cfg: CfgNode) -> None:
     cfg.INPUT.PHOTO_MIN_CROP = 0.5
     cfg.INPUT.PHOTO_SCALES = [1.0, 0.8, 0.5]
     cfg.INPUT.PHOTO_TURN_SHARE = 0.25
+    # If not 0, training photos are instead cropped to squares of this size after scaling.
+    cfg.INPUT.PHOTO_WINDOW = 0
+    cfg.INPUT.PHOTO_DEGRADE_SHARE = 0.0
     # Training crops are shrunk to this height.
     cfg.INPUT.MAX_CROP_HEIGHT = 48
     # Batches are cut from this many batches' worth of crops, sorted by aspect ratio.
@@ -165,8 +190,10 @@ def _add_data_keys(cfg: CfgNode) -> None:
     cfg.INPUT.SYNTH.FONTS = []
     # Folders of photos without text, relative to the datasets folder.
     cfg.INPUT.SYNTH.BACKGROUNDS = []
-    # A file with a word on each line; empty for English.
+    # A file with a word on each line, and the share of texts that come from it. The rest are
+    # English words, numbers and random strings.
     cfg.INPUT.SYNTH.WORDS = ""
+    cfg.INPUT.SYNTH.WORDS_SHARE = 1.0
     # Straight, slanted, curved and vertical.
     cfg.INPUT.SYNTH.LAYOUT_SHARES = [0.56, 0.27, 0.15, 0.02]
 
@@ -180,20 +207,38 @@ def _add_solver_keys(solver: CfgNode) -> None:
     solver.ANNEAL_SHARE = 0.4
     # The norm to which the whole model's gradient is clipped; 0 for none.
     solver.MAX_GRADIENT_NORM = 0.0
+    # If not 0, a process takes its batch in pieces of this many images, to save memory.
+    solver.IMS_PER_PASS = 0
+    # Keep batch norm's running statistics as they are, as suits fine-tuning.
+    solver.FREEZE_NORM_STATISTICS = False
     # "float32", "bfloat16", or "auto" for bfloat16 where the hardware computes in it.
     solver.PRECISION = "auto"
+
+
+def usable_device(name: str | None = None) -> torch.device:
+    """The named device, or by default a GPU if there is one."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        if name:
+            torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"The device {name!r} cannot be used: {str(error)[:200]}") from error
+    return device
 
 
 def default_config() -> CfgNode:
     """detectron2's defaults and bcsr's, on a GPU if there is one."""
     cfg = get_cfg()
     add_keys(cfg)
-    cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+    cfg.MODEL.DEVICE = str(usable_device())
     return cfg
 
 
 def merge_config(cfg: CfgNode, path: str | Path, overrides: Sequence[str] = ()) -> CfgNode:
     """Merge a yaml file and KEY VALUE pairs into `cfg`, without running any Python tags."""
-    cfg.merge_from_file(str(path), allow_unsafe=False)
-    cfg.merge_from_list(list(overrides))
+    try:
+        cfg.merge_from_file(str(path), allow_unsafe=False)
+        cfg.merge_from_list(list(overrides))
+    except (AssertionError, KeyError, OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"Cannot use the config {path}: {error}") from error
     return cfg

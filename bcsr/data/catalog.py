@@ -6,7 +6,8 @@ from pathlib import Path
 
 from detectron2.data import DatasetCatalog
 
-from .errors import DataError
+from bcsr.errors import DataError
+
 from .readers import read_labels
 from .records import Record, dataset_root, require_images
 

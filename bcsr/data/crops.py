@@ -28,7 +28,7 @@ def to_record(crop: Crop, file_name: str, source: str = "") -> Record:
     word = Word(text=crop.text, source=source)
     if crop.bezier is not None:
         word.update({"bezier": crop.bezier, "polygon": outline(crop.bezier)})
-    return Record(file_name=file_name, pixels=crop.image, annotations=[word])
+    return Record(file_name=file_name, pixels=crop.image, crop=True, annotations=[word])
 
 
 def as_crops(

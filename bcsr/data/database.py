@@ -6,7 +6,7 @@ from pathlib import Path
 
 import lmdb
 
-from .errors import DataError
+from bcsr.errors import DataError
 
 
 @cache

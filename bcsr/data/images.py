@@ -10,17 +10,29 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-SUFFIXES = (".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".mpo", ".png", ".ppm", ".pgm", ".tif", ".tiff", ".webp")  # fmt: skip
+from bcsr.errors import ImageError
+
+SUFFIXES = (
+    ".avif",
+    ".bmp",
+    ".gif",
+    ".jfif",
+    ".jpeg",
+    ".jpg",
+    ".mpo",
+    ".png",
+    ".ppm",
+    ".pgm",
+    ".tif",
+    ".tiff",
+    ".webp",
+)
 MAX_PIXELS = 120_000_000
 
 # Pillow would hand EPS files to Ghostscript, whatever their suffix.
 _FORMATS = "JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF"
 
 ImageSource = str | Path | BinaryIO | Image.Image | np.ndarray
-
-
-class ImageError(ValueError):
-    """An image cannot be used. The message names it and the cause."""
 
 
 def is_image_name(name: str) -> bool:
@@ -72,6 +84,14 @@ def orientation(image: Image.Image) -> int:
     # Asked directly, a PNG would be decoded in search of a late EXIF chunk.
     value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     return value if value in range(1, 9) else 1
+
+
+def oriented_points(points: np.ndarray, width: int, height: int, turn: int) -> np.ndarray:
+    """Where (n, 2) points of a stored image of this size are shown under an EXIF orientation."""
+    x, y = points.T
+    x = width - x if turn in (2, 3, 7, 8) else x
+    y = height - y if turn in (3, 4, 6, 7) else y
+    return np.column_stack([y, x] if turn > 4 else [x, y])
 
 
 def read_image(source: ImageSource, exif: bool = True, name: object = None) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Training batches that depend only on the seed and the iteration, and test batches."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, count, islice
 from random import Random
 from typing import Any
@@ -12,17 +12,21 @@ from detectron2.data import MapDataset
 from detectron2.utils import comm
 from torch.utils.data import DataLoader, Dataset
 
+from bcsr.errors import DataError
 from bcsr.structures import Alphabet
 
 from .catalog import load_dataset
-from .errors import DataError
+from .geometry import Crop
 from .mappers import Mapper
 from .records import Record
-from .synth import Synthesiser
+from .synth import SceneSynthesiser, Synthesiser
 
 logger = logging.getLogger(__name__)
 
-SYNTHETIC = "synthetic"
+_SYNTHETIC: dict[str, Callable[[CfgNode], Callable[[Random], Crop | Record]]] = {
+    "synthetic": Synthesiser,
+    "synthetic_scenes": lambda cfg: SceneSynthesiser(Synthesiser(cfg)),
+}
 
 Batch = list[dict[str, Any]]
 
@@ -36,7 +40,7 @@ class BatchGroups(Dataset[list[tuple[list[Any], int]]]):
 
     def __init__(
         self,
-        sources: Sequence[list[Record] | Synthesiser],
+        sources: Sequence[list[Record] | Callable[[Random], Crop | Record]],
         shares: Sequence[float],
         mapper: Mapper[Any],
         batch_size: int,
@@ -92,7 +96,8 @@ def build_train_loader(cfg: CfgNode, mapper: Mapper[Any], seed: int, start: int)
         raise DataError("SOLVER.IMS_PER_BATCH must be a multiple of the number of processes")
 
     sources = [
-        Synthesiser(cfg) if name == SYNTHETIC else _records(cfg, name, mapper) for name in names
+        _SYNTHETIC[name](cfg) if name in _SYNTHETIC else _records(cfg, name, mapper)
+        for name in names
     ]
     if len(shares) != len(names):
         real = sum(len(source) for source in sources if isinstance(source, list))
@@ -114,14 +119,11 @@ def _records(cfg: CfgNode, name: str, mapper: Mapper[Any]) -> list[Record]:
     return records
 
 
-def build_test_loader(cfg: CfgNode, name: str, mapper: Mapper[Any]) -> DataLoader[Any]:
+def build_test_loader(records: list[Record], mapper: Mapper[Any], size: int) -> DataLoader[Any]:
     """This process's share of a dataset's batches.
 
     The batches are the same for any number of processes, and so are the figures.
     """
-    records, size = mapper.select(load_dataset(name), training=False), cfg.TEST.BATCH_SIZE
-    if not records:
-        raise DataError(f"{name} has nothing that this model can be tested on")
     batches = [list(range(i, min(i + size, len(records)))) for i in range(0, len(records), size)]
     own = batches[comm.get_rank() :: comm.get_world_size()]
     return DataLoader(MapDataset(records, mapper), batch_sampler=own, collate_fn=list)

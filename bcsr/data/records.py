@@ -3,14 +3,14 @@
 import os
 from io import BytesIO
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
+from bcsr.errors import DataError
 from bcsr.structures import fit_bezier
 
 from .database import fetch
-from .errors import DataError
 from .images import open_image, orientation, read_image
 
 
@@ -40,7 +40,8 @@ class Record(TypedDict):
         image_id: for COCO results. By default the record's position, from 1.
         sharp: a better picture of the same view: another key or, without `key`, another file.
         encoded: the image file's bytes, where a label file embeds them.
-        pixels: the (h, w, 3) crop itself, if it was cut out of `file_name` or synthesised.
+        pixels: the (h, w, 3) image itself, if it was cut out of `file_name` or synthesised.
+        crop: the image holds nothing but its one word, although that has an outline.
         raw_frame: coordinates refer to the pixels as stored, before any EXIF rotation.
         width, height: the size that the labels claim. It overrules `raw_frame` where it fits only
             one of the two frames.
@@ -54,6 +55,7 @@ class Record(TypedDict):
     sharp: NotRequired[str]
     encoded: NotRequired[bytes]
     pixels: NotRequired[np.ndarray]
+    crop: NotRequired[Literal[True]]
     raw_frame: NotRequired[bool]
     width: NotRequired[int]
     height: NotRequired[int]
@@ -68,7 +70,7 @@ def dataset_root() -> Path:
 def is_crop(record: Record) -> bool:
     """Whether the image is one word or line, as opposed to a photo with outlined words."""
     words = record["annotations"]
-    return "key" in record or "pixels" in record or (len(words) == 1 and "polygon" not in words[0])
+    return "key" in record or "crop" in record or (len(words) == 1 and "polygon" not in words[0])
 
 
 def curves(word: Word) -> np.ndarray | None:

@@ -1,6 +1,7 @@
 """Checkpoints that survive a kill and run no code when opened."""
 
 import pickle
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,10 @@ from detectron2.checkpoint import DetectionCheckpointer
 from detectron2.config import CfgNode
 from torch import nn
 
+from bcsr.errors import WeightsError
 from bcsr.files import atomic_write
 from bcsr.modeling.weights import (
     FORMAT_VERSION,
-    WeightsError,
     load_state,
     read_model,
     require_alphabet,
@@ -36,8 +37,10 @@ class Checkpointer(DetectionCheckpointer):
             return
         state = {key: item.state_dict() for key, item in self.checkpointables.items()}
         state |= {"model": self.model.state_dict(), "alphabet": self._alphabet, **extra}
+        # Serialised first, since torch turns a full disk into an obscure error of its own.
+        torch.save({"format_version": FORMAT_VERSION, **state}, data := BytesIO())
         with atomic_write(Path(self.save_dir, f"{name}.pth")) as file:
-            torch.save({"format_version": FORMAT_VERSION, **state}, file)
+            file.write(data.getbuffer())
         self.tag_last_checkpoint(f"{name}.pth")
 
     def tag_last_checkpoint(self, last_filename_basename: str) -> None:

@@ -10,6 +10,8 @@ from detectron2.engine import HookBase
 from detectron2.utils import comm
 from torch import nn
 
+from bcsr.errors import InputError
+
 from .muon import Muon
 
 _OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
@@ -24,7 +26,7 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
     """SOLVER.OPTIMIZER over the trainable parameters. Biases and norms do not decay."""
     solver = cfg.SOLVER
     if solver.OPTIMIZER not in _OPTIMIZERS:
-        raise ValueError(f"SOLVER.OPTIMIZER is one of {list(_OPTIMIZERS)}: {solver.OPTIMIZER!r}")
+        raise InputError(f"SOLVER.OPTIMIZER is one of {list(_OPTIMIZERS)}: {solver.OPTIMIZER!r}")
     params = [param for param in model.parameters() if param.requires_grad]
     groups = [
         {"params": [p for p in params if p.ndim > 1], "weight_decay": solver.WEIGHT_DECAY},
@@ -36,7 +38,7 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
     """Whether SOLVER.PRECISION means bfloat16 autocast on this device."""
     if precision not in ("auto", "bfloat16", "float32"):
-        raise ValueError(f"SOLVER.PRECISION is auto, bfloat16 or float32: {precision!r}")
+        raise InputError(f"SOLVER.PRECISION is auto, bfloat16 or float32: {precision!r}")
     if precision != "auto":
         return precision == "bfloat16"
     if device.type == "cuda":

@@ -9,6 +9,7 @@ from detectron2.evaluation import DatasetEvaluator, DatasetEvaluators
 
 from bcsr.data.mappers import Mapper, ReadingMapper, RestoringMapper, SpottingMapper
 from bcsr.data.synth import read_words
+from bcsr.errors import InputError
 from bcsr.evaluation import (
     OutsideReaderEvaluator,
     RecognitionEvaluator,
@@ -23,7 +24,7 @@ _MAPPERS = {"read": ReadingMapper, "restore": RestoringMapper, "spot": SpottingM
 
 def build_mapper(cfg: CfgNode) -> Mapper[Any]:
     if cfg.TASK not in _MAPPERS:
-        raise ValueError(f"TASK is one of {list(_MAPPERS)}: {cfg.TASK!r}")
+        raise InputError(f"TASK is one of {list(_MAPPERS)}: {cfg.TASK!r}")
     return _MAPPERS[cfg.TASK](cfg)
 
 
@@ -41,5 +42,5 @@ def build_evaluator(cfg: CfgNode, dataset: str) -> DatasetEvaluator:
     if test.OUTSIDE_READER == "rapidocr":
         evaluators.append(OutsideReaderEvaluator(RapidOCR().read))
     elif test.OUTSIDE_READER:
-        raise ValueError(f"TEST.OUTSIDE_READER is 'rapidocr' or empty: {test.OUTSIDE_READER!r}")
+        raise InputError(f"TEST.OUTSIDE_READER is 'rapidocr' or empty: {test.OUTSIDE_READER!r}")
     return DatasetEvaluators(evaluators)

@@ -3,7 +3,9 @@
 import logging
 import time
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +15,20 @@ from detectron2.engine import DefaultTrainer, HookBase, SimpleTrainer, TrainerBa
 from detectron2.evaluation import DatasetEvaluator
 from detectron2.utils import comm
 from detectron2.utils.events import EventStorage
+from fvcore.nn import get_bn_modules
 from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
+from bcsr.data import load_dataset
 from bcsr.data.loaders import Batch, build_test_loader, build_train_loader
+from bcsr.errors import DataError, InputError
 
 from . import tasks
 from .checkpoint import Checkpointer
 from .hooks import SampleImages, Saver, Validation
 from .solver import Schedule, build_optimizer, uses_bfloat16
+from .subsets import select_subset
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +47,8 @@ class Trainer(DefaultTrainer):
         self.cfg = cfg
         self.seed: int = cfg.SEED if cfg.SEED >= 0 else int(comm.shared_random_seed())
         self.bare_model = model = self.build_model(cfg)
+        if not any(param.requires_grad for param in model.parameters()):
+            raise InputError("This model has nothing to train: pass --eval-only")
         self.device = next(model.parameters()).device
         self.bfloat16 = uses_bfloat16(cfg.SOLVER.PRECISION, self.device)
         optimizer = self.build_optimizer(cfg, model)
@@ -52,6 +60,7 @@ class Trainer(DefaultTrainer):
         self._trainer = SimpleTrainer(model, [], optimizer)
         self.checkpointer = Checkpointer(self.bare_model, cfg, trainer=weakref.proxy(self))
         self.max_iter = cfg.SOLVER.MAX_ITER
+        self.schedule = Schedule(cfg.SOLVER)
         self.results: dict[str, Any] = {}
         self.register_hooks(self.build_hooks())
 
@@ -59,7 +68,7 @@ class Trainer(DefaultTrainer):
         cfg = self.cfg
         everywhere = [
             hooks.IterationTimer(),
-            Schedule(cfg.SOLVER),
+            self.schedule,
             Validation(cfg.TEST.EVAL_PERIOD, cfg.TEST.BEST_METRIC),
         ]
         if not comm.is_main_process():
@@ -76,6 +85,7 @@ class Trainer(DefaultTrainer):
         """Train until MAX_ITER or MAX_MINUTES, and return the last evaluation."""
         for name in self.cfg.DATASETS.TEST:  # Fail now, not after hours.
             self.build_test_loader(self.cfg, name)
+            self.build_evaluator(self.cfg, name)
         self._batches = self.build_train_loader(self.cfg, self.seed, self.start_iter)
         self.iter = self.start_iter
         logger.info("Training from iteration %d", self.iter)
@@ -96,12 +106,20 @@ class Trainer(DefaultTrainer):
         self.batch = next(self._batches)
         data_time = time.perf_counter() - start
 
+        if self.cfg.SOLVER.FREEZE_NORM_STATISTICS:
+            for module in get_bn_modules(self.model):
+                module.eval()
         torch.manual_seed(hash((self.seed, self.iter, comm.get_rank())) % 2**32)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            losses = self.model(self.batch)
         self.optimizer.zero_grad()
-        sum(losses.values()).backward()
-        SimpleTrainer.write_metrics(losses, data_time)  # Raises if a loss is not finite.
+        totals: dict[str, Any] = defaultdict(float)
+        for piece in batched(self.batch, self.cfg.SOLVER.IMS_PER_PASS or len(self.batch)):
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+                losses = self.model(list(piece))
+            share = len(piece) / len(self.batch)
+            (share * sum(losses.values())).backward()
+            for name, loss in losses.items():
+                totals[name] += share * loss.detach()
+        SimpleTrainer.write_metrics(totals, data_time)  # Raises if a loss is not finite.
         limit = self.cfg.SOLVER.MAX_GRADIENT_NORM or float("inf")
         if not nn.utils.clip_grad_norm_(self.model.parameters(), limit).isfinite():
             raise FloatingPointError(
@@ -130,7 +148,13 @@ class Trainer(DefaultTrainer):
 
     @classmethod
     def build_test_loader(cls, cfg: CfgNode, dataset_name: str) -> DataLoader[Any]:
-        return build_test_loader(cfg, dataset_name, tasks.build_mapper(cfg))
+        mapper = tasks.build_mapper(cfg)
+        records = mapper.select(load_dataset(dataset_name), training=False)
+        if cfg.TEST.SUBSET:
+            records = select_subset(records, mapper, cfg.TEST.SUBSET, cfg.TEST.SUBSET_READER)
+        if not records:
+            raise DataError(f"{dataset_name} has nothing that this model can be tested on")
+        return build_test_loader(records, mapper, cfg.TEST.BATCH_SIZE)
 
     @classmethod
     def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:

@@ -1,4 +1,4 @@
-"""RapidOCR (PP-OCR) as a judge and a peer. It comes with the `dev` extra; no model depends on it."""
+"""RapidOCR (PP-OCR) as a judge and a peer. It is a `dev` extra: no model depends on it."""
 
 import numpy as np
 import torch

@@ -4,7 +4,7 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
-from bcsr.structures import Alphabet, fold
+from bcsr.structures import Alphabet
 
 from .base import RowEvaluator, Rows
 
@@ -12,7 +12,7 @@ from .base import RowEvaluator, Rows
 class RecognitionEvaluator(RowEvaluator):
     """Scores the best word found in each crop against its "text", in percent, with no lexicon.
 
-    - `accuracy`: equal after lower-casing and keeping 0-9a-z.
+    - `accuracy`: equal after lower-casing and keeping 0-9a-z, and the alphabet's other letters.
     - `exact`: equal as written.
     - `1-NED`: one less the edit distance over the longer length, folded as for `accuracy`.
 
@@ -26,7 +26,7 @@ class RecognitionEvaluator(RowEvaluator):
         self._alphabet = alphabet
 
     def measure(self, inputs: list[dict[str, Any]], outputs: list[dict[str, Any]]) -> Rows:
-        rows = []
+        rows, fold = [], self._alphabet.fold
         for item, output in zip(inputs, outputs, strict=True):
             words, truth = output["instances"], item["text"]
             best = words.pred_texts[words.scores.argmax()].tolist() if len(words) else []

@@ -68,8 +68,7 @@ def sr_branch(channels: int, method: str) -> nn.Module:
 def _transposed(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     """Enlarges exactly `stride` times. The kernel is 3x3 unless that would leave gaps."""
     size, extra = (3, 1) if stride == 2 else (stride, 0)
-    groups = 2 if stride == 8 and inputs % 2 == 0 else 1
-    conv = nn.ConvTranspose2d(inputs, outputs, size, stride, extra, extra, groups, bias=False)
+    conv = nn.ConvTranspose2d(inputs, outputs, size, stride, extra, extra, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 

@@ -1,5 +1,6 @@
 """Meta-architectures and their parts. Importing this registers them all."""
 
+from .backbones import MobilePyramid
 from .hrnet import HRNet
 from .meta_arch.bcsr import BCSR
 from .meta_arch.recognizer import TextRecognizer
@@ -16,7 +17,7 @@ from .registry import (
     SR_NETWORK_REGISTRY,
 )
 from .sr_networks import SRNetwork
-from .weights import WeightsError, load_model, save_model
+from .weights import load_model, save_model
 from .words import Features, Words
 
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "CTCHead",
     "Features",
     "HRNet",
+    "MobilePyramid",
     "Prior",
     "PriorGenerator",
     "ProposalHead",
@@ -37,7 +39,6 @@ __all__ = [
     "Rectifier",
     "SRNetwork",
     "TextRecognizer",
-    "WeightsError",
     "Words",
     "load_model",
     "save_model",

@@ -46,9 +46,14 @@ class PriorGenerator(nn.Module, ABC):
     @configurable
     def __init__(self, *, reader: Any, characters: str) -> None:
         super().__init__()
+        self.characters = characters
+        self.replace_reader(reader)
+
+    def replace_reader(self, reader: Any) -> None:
+        """Use another reader of the same kind. Its alphabet may differ."""
         self.reader = reader
         alphabet: Alphabet = reader.alphabet
-        self.register_buffer("folding", alphabet.folding(characters).to(reader.device), False)
+        self.register_buffer("folding", alphabet.folding(self.characters).to(reader.device), False)
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:

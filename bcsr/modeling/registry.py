@@ -4,6 +4,14 @@ from typing import Any
 
 from detectron2.utils.registry import Registry as BaseRegistry
 
+from bcsr.errors import InputError
+
+
+class UnknownNameError(InputError, KeyError):
+    """No part has this name. It is a `KeyError`, as in detectron2."""
+
+    __str__ = ValueError.__str__
+
 
 class Registry(BaseRegistry):
     """A registry whose error for a wrong name lists the right ones."""
@@ -11,7 +19,7 @@ class Registry(BaseRegistry):
     def get(self, name: str) -> Any:
         if name not in self:
             names = ", ".join(sorted(known for known, _ in self))
-            raise KeyError(f"No {self._name} is named {name!r}. Registered: {names}")
+            raise UnknownNameError(f"No {self._name} is named {name!r}. Registered: {names}")
         return super().get(name)
 
 

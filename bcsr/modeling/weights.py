@@ -13,14 +13,17 @@ from detectron2.modeling import build_model
 from torch import Tensor, nn
 
 from bcsr.config import default_config
+from bcsr.errors import WeightsError
 from bcsr.files import atomic_write
 
 FORMAT_VERSION = 1
 SHIPPED = "bcsr://"
-
-
-class WeightsError(ValueError):
-    """A model file cannot be used. The message names the file and the cause."""
+# Where parts came from is no concern of a trained model, which must not fetch them when it loads.
+_STARTING_WEIGHTS = (
+    ("BACKBONE", "WEIGHTS"),
+    ("PRIOR", "WEIGHTS"),
+    ("RECOGNITION_HEAD", "FROZEN_FROM"),
+)
 
 
 def resolve(path: str | Path) -> Path:
@@ -38,7 +41,8 @@ def save_model(path: str | Path, model: nn.Module, cfg: CfgNode) -> None:
     settings = _differences(cfg.MODEL, get_cfg().MODEL)
     for key in "WEIGHTS", "DEVICE", "ALPHABET":
         settings.pop(key, None)
-    settings.get("PRIOR", {}).pop("WEIGHTS", None)
+    for part, key in _STARTING_WEIGHTS:
+        settings.get(part, {}).pop(key, None)
     metadata = {
         "format_version": str(FORMAT_VERSION),
         "alphabet": cfg.MODEL.ALPHABET,
@@ -68,6 +72,8 @@ def read_model(path: str | Path) -> tuple[CfgNode, dict[str, Tensor]]:
             cfg.MODEL.set_new_allowed(True)  # Extensions add keys of their own.
             cfg.MODEL.merge_from_other_cfg(CfgNode(json.loads(metadata["config"])["MODEL"]))
             cfg.MODEL.ALPHABET = metadata["alphabet"]
+            for part, key in _STARTING_WEIGHTS:
+                cfg.MODEL[part][key] = ""
             return cfg, tensors
     except (KeyError, TypeError, ValueError) as error:
         raise WeightsError(f"{path} is not a bcsr model: bad or missing {error}") from error
@@ -82,11 +88,12 @@ def require_alphabet(found: str, expected: str, source: str | Path) -> None:
         raise WeightsError(f"{source} is for another MODEL.ALPHABET: {found!r}")
 
 
-def load_weights(model: nn.Module, path: str | Path, alphabet: str) -> None:
-    """Load a model file into a model that is already built."""
+def load_weights(model: nn.Module, path: str | Path, alphabet: str, prefix: str = "") -> None:
+    """Load a model file, or its tensors under `prefix`, into a model that is already built."""
     cfg, tensors = read_model(path)
     require_alphabet(cfg.MODEL.ALPHABET, alphabet, path)
-    load_state(model, tensors, path)
+    part = {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+    load_state(model, part, path)
 
 
 def load_state(model: nn.Module, tensors: Mapping[str, Tensor], source: str | Path) -> None:
@@ -105,8 +112,11 @@ def load_model(path: str | Path, device: str | torch.device = "cpu") -> nn.Modul
         model = build_model(cfg)
     except KeyError as error:
         raise WeightsError(
-            f"{path} needs a part that is not registered. {error.args[0]}"
+            f"{path} needs a part that is not registered: import it, or pass --plugin. "
+            f"{error.args[0]}"
         ) from error
+    except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
+        raise WeightsError(f"{path} holds a config that builds no model: {error}") from error
     load_state(model, tensors, path)
     return model.eval()
 

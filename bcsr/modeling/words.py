@@ -51,15 +51,22 @@ class Words:
         return cls(images, points, scores, images.new_empty(len(images), 0))
 
     @classmethod
-    def from_targets(cls, targets: Sequence[Instances]) -> Words:
-        """From each image's `gt_beziers`, `gt_has_curves` and `gt_texts`."""
-        counts = torch.tensor([len(target) for target in targets])
-        return cls(
-            torch.repeat_interleave(counts),
+    def from_targets(cls, targets: Sequence[Instances]) -> tuple[Words, Words]:
+        """The legible words and the don't-care regions of each image's ground truth."""
+
+        def flags(name: str, default: bool) -> Tensor:
+            return torch.cat(
+                [t.get(name) if t.has(name) else torch.full((len(t),), default) for t in targets]
+            )
+
+        words = cls(
+            torch.repeat_interleave(torch.tensor([len(target) for target in targets])),
             torch.cat([target.gt_beziers.tensor for target in targets]),
-            torch.cat([target.gt_has_curves for target in targets]).float(),
+            flags("gt_has_curves", True).float(),
             cat_texts([target.gt_texts for target in targets]),
         )
+        ignore = flags("gt_ignore", False)
+        return words[~ignore], words[ignore]
 
     @classmethod
     def from_predictions(

@@ -42,6 +42,17 @@ class Alphabet:
         """The characters of `text` that would be encoded as `unknown`."""
         return set(unicodedata.normalize("NFC", text)) - self._classes.keys()
 
+    def extended(self, text: str) -> "Alphabet":
+        """This alphabet, followed by the characters of `text` that it lacks."""
+        added = (c for c in sorted(self.missing(text)) if c != UNKNOWN and not c.isspace())
+        return Alphabet(self.characters + "".join(added))
+
+    def fold(self, text: str) -> str:
+        """As `fold`, but keeping this alphabet's other letters and digits too."""
+        return "".join(
+            c.lower() for c in text if c.isalnum() and (c.isascii() or c in self._classes)
+        )
+
     def encode(self, texts: Sequence[str]) -> Tensor:
         """Classes of K texts, (K, longest), filled up with `PADDING`."""
         rows = [

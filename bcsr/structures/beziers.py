@@ -93,6 +93,18 @@ class Beziers:
         nearest = (torch.atan2(y, x) / (torch.pi / 2)).round().long() % 4
         return nearest * (x <= LEVEL_SLOPE * y.abs())
 
+    def expanded(self, margin: float) -> Beziers:
+        """The regions grown on every side by `margin` times their height."""
+        reach = (margin / self.aspect_ratios().clamp(min=margin)).cpu().numpy()[:, None]
+        thirds = np.linspace(0, 1, 4)
+        extend = np.linalg.inv(bernstein(thirds)) @ bernstein(thirds * (1 + 2 * reach) - reach)
+        top, bottom = (
+            self.tensor.new_tensor(extend) @ side
+            for side in (self.tensor[:, :4], self.tensor[:, 4:].flip(1))
+        )
+        step = margin * (top - bottom)
+        return Beziers(torch.cat([top + step, (bottom - step).flip(1)], dim=1))
+
     def scaled(self, scale_x: float, scale_y: float) -> Beziers:
         """The same regions in a resized image."""
         return Beziers(self.tensor * self.tensor.new_tensor([scale_x, scale_y]))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,10 +17,9 @@ from ..geometry import Crop
 from ..records import Record
 
 Input = dict[str, Any]
-Sample = TypeVar("Sample")
 
 
-class Mapper(ABC, Generic[Sample]):
+class Mapper[Sample](ABC):
     """Prepares the data of one task. Calling it on a record gives a test input."""
 
     @abstractmethod

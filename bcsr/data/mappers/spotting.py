@@ -12,11 +12,13 @@ from detectron2.data import transforms as T
 from detectron2.structures import Instances
 from fvcore.transforms import Transform
 
+from bcsr.errors import DataError
 from bcsr.structures import Alphabet, Beziers
 
+from ..augment import recolour
 from ..crops import to_record
-from ..errors import DataError
-from ..geometry import Crop
+from ..degrade import degrade
+from ..geometry import Crop, resize
 from ..records import Record, curves, is_crop, load_image
 from .base import Input, Mapper, to_tensor
 
@@ -45,6 +47,8 @@ class SpottingMapper(Mapper[Input]):
         scales: one is drawn for each training photo.
         turn_share: the share of training photos turned by one to three right angles.
         min_crop: a training crop keeps at least this much of each side.
+        window: if not 0, training crops are instead squares of this size, mostly around a word.
+        degrade_share: the share of training photos that are recoloured and degraded.
     """
 
     @configurable
@@ -56,12 +60,18 @@ class SpottingMapper(Mapper[Input]):
         scales: Sequence[float],
         turn_share: float,
         min_crop: float,
+        window: int = 0,
+        degrade_share: float = 0.0,
     ) -> None:
         self.alphabet = alphabet
         self.max_size = max_size
         self.scales = scales
         self.turn_share = turn_share
         self.min_crop = min_crop
+        self.window = window
+        # A window suits heads that judge text locally, and can learn from part of a word.
+        self.min_visible = 0.0 if window else 0.6
+        self.degrade_share = degrade_share
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -72,6 +82,8 @@ class SpottingMapper(Mapper[Input]):
             "scales": options.PHOTO_SCALES if augment else [1.0],
             "turn_share": options.PHOTO_TURN_SHARE if augment else 0.0,
             "min_crop": options.PHOTO_MIN_CROP if augment else 1.0,
+            "window": options.PHOTO_WINDOW,
+            "degrade_share": options.PHOTO_DEGRADE_SHARE if augment else 0.0,
         }
 
     def select(self, records: list[Record], training: bool) -> list[Record]:
@@ -87,10 +99,21 @@ class SpottingMapper(Mapper[Input]):
         image = load_image(record)
         height, width = image.shape[:2]
         scale = rng.choice(self.scales) * min(self.max_size[0] / max(height, width), 1)
-        keep = 1 if is_crop(record) else self.min_crop
-        rows, columns = (max(round(side * rng.uniform(keep, 1)), 1) for side in (height, width))
-        size = max(round(rows * scale), 1), max(round(columns * scale), 1)
+        if self.window:
+            rows, columns = (min(round(self.window / scale), side) for side in (height, width))
+        else:
+            keep = 1 if is_crop(record) else self.min_crop
+            rows, columns = (max(round(side * rng.uniform(keep, 1)), 1) for side in (height, width))
         left, top = rng.randint(0, width - columns), rng.randint(0, height - rows)
+        legible = [word for word in record["annotations"] if not word.get("ignore")]
+        if self.window and legible and rng.random() < 0.85:  # Most windows would miss the text.
+            x, y = rng.choice(legible)["polygon"].mean(0)
+            left = int(np.clip(x - rng.uniform(0.15, 0.85) * columns, 0, width - columns))
+            top = int(np.clip(y - rng.uniform(0.15, 0.85) * rows, 0, height - rows))
+
+        size = [
+            max(min(round(side * scale), self.window or 1 << 30), 1) for side in (rows, columns)
+        ]
         turns = rng.randint(1, 3) if rng.random() < self.turn_share else 0
         transform = T.TransformList(
             [
@@ -99,7 +122,10 @@ class SpottingMapper(Mapper[Input]):
                 QuarterTurn(turns, *size),
             ]
         )
-        image = transform.apply_image(image)
+        image = np.ascontiguousarray(transform.apply_image(image))
+        if rng.random() < self.degrade_share:
+            poor = degrade(recolour(Crop(image, ""), rng).image, 20, rng.random(), rng)
+            image = resize(poor, *image.shape[:2])
         return {"image": to_tensor(image), "instances": self._truth(record, transform, image)}
 
     def aspect_ratio(self, sample: Input) -> float:
@@ -112,12 +138,12 @@ class SpottingMapper(Mapper[Input]):
         image = load_image(record)
         height, width = image.shape[:2]
         scale = min(self.max_size[1] / max(height, width), 1)
-        resize = T.ResizeTransform(
+        shrink = T.ResizeTransform(
             height, width, max(round(height * scale), 1), max(round(width * scale), 1)
         )
         fields = {key: record[key] for key in ("file_name", "image_id", "annotations")}  # type: ignore[literal-required]
         return {
-            "image": to_tensor(resize.apply_image(image)),
+            "image": to_tensor(shrink.apply_image(image)),
             "height": height,
             "width": width,
             **fields,
@@ -137,8 +163,7 @@ class SpottingMapper(Mapper[Input]):
         instances = Instances(
             image.shape[:2],
             gt_beziers=beziers,
-            gt_has_curves=torch.ones_like(ignore),
             gt_texts=self.alphabet.encode([word["text"] for word, _ in fitted]),
-            gt_ignore=ignore | (boxes.area() < (0.5 if is_crop(record) else 0.9) * whole),
+            gt_ignore=ignore | (boxes.area() < self.min_visible * whole),
         )
         return instances[boxes.nonempty()]

@@ -28,6 +28,9 @@ def read(source: Source) -> Iterator[Record]:
         if item["image_id"] not in records:
             raise ValueError(f"no image has the id {item['image_id']!r}")
         records[item["image_id"]]["annotations"].append(_word(source, item))
+    for image in source.json["images"]:  # bcsr marks the crops that it writes.
+        if image.get("crop") and len(records[image["id"]]["annotations"]) == 1:
+            records[image["id"]]["crop"] = True
     yield from records.values()
 
 

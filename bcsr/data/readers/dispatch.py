@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 
-from ..errors import DataError
+from bcsr.errors import DataError
+
 from ..records import Record
 from . import (
     coco,
@@ -93,7 +94,7 @@ def read_labels(
     else:
         sources = [Source(file, finder) for file in sorted(filter(_is_label_file, path.iterdir()))]
         if not sources:
-            raise DataError(f"{path}: there are no label files directly in this folder")
+            sources, format = _nested_labelme(path, finder), "labelme"
         format = format or _recognise(sources)
         sources = _files_of(format, sources)
 
@@ -110,6 +111,16 @@ def read_labels(
 def _is_label_file(path: Path) -> bool:
     name = path.name.lower()
     return name.endswith(_SUFFIXES) and not name.startswith(_NOT_LABELS) and path.is_file()
+
+
+def _nested_labelme(folder: Path, finder: ImageFinder) -> list[Source]:
+    """LabelMe mirrors its images' subfolders. In other formats, subfolders are mostly splits."""
+    files = sorted(filter(_is_label_file, folder.rglob("*")))
+    sources = [Source(file, finder) for file in files if file.suffix.lower() == ".json"]
+    if not sources or _recognise(sources) != "labelme":
+        hint = f": name one of its folders, such as {files[0].parent}" if files else ""
+        raise DataError(f"{folder} has no label files directly in it{hint}")
+    return sources
 
 
 def _folder_format(source: Source) -> str | None:

@@ -10,25 +10,33 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
-from xml.etree.ElementTree import ParseError
+from typing import Any
 
 import lmdb
 import numpy as np
 
+from bcsr.errors import DataError
 from bcsr.structures.bernstein import outline
 
-from ..errors import DataError
 from ..images import is_image_name
 from ..records import Record, Word
-
-T = TypeVar("T")
 
 MAX_COORDINATE = 1e6
 _LABEL_WORDS = re.compile("gts?|groundtruth|labels?|annotations?|anns?", re.IGNORECASE)
 _IMAGE_FOLDERS = "images", "imgs", "img", "Images", "image", "JPEGImages"
 # What parsing raises when a file does not hold what its format says.
-_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, SyntaxError, OSError, csv.Error, ParseError, lmdb.Error)  # fmt: skip
+_MALFORMED = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+    SyntaxError,
+    OSError,
+    csv.Error,
+    lmdb.Error,
+)
 
 
 class ImageFinder:
@@ -137,7 +145,7 @@ class Source:
             self.suffix == ".json" and isinstance(self.json, dict) and self.json.keys() >= {*keys}
         )
 
-    def each(self, items: Iterable[T], noun: str) -> Iterator[T]:
+    def each[T](self, items: Iterable[T], noun: str) -> Iterator[T]:
         """The items, while `place` follows them."""
         outer = self.place
         for number, item in enumerate(items, 1):

@@ -14,6 +14,8 @@ import matplotlib
 import numpy as np
 from PIL import ImageFont
 
+from bcsr.errors import DataError
+
 logger = logging.getLogger(__name__)
 
 SIZE = 36  # Pixels per em. Capitals come out about 25 pixels high.
@@ -84,7 +86,7 @@ def _open(path: Path) -> Font | None:
 def _font_files(path: Path) -> list[Path]:
     files = [path] if path.is_file() else sorted(path.rglob("*.[otOT][tT][fcFC]"))
     if not files:
-        raise FileNotFoundError(f"No .ttf or .otf fonts at {path}")
+        raise DataError(f"No .ttf or .otf fonts at {path}")
     return files
 
 
@@ -108,7 +110,7 @@ class FontSet:
                 self._fonts += fonts
                 weights += list(styles / styles.sum() / len(families))
         if not self._fonts:
-            raise ValueError(f"None of the fonts at {', '.join(map(str, paths))} can be used")
+            raise DataError(f"None of the fonts at {', '.join(map(str, paths))} can be used")
         self._cumulative = np.cumsum(weights).tolist()
 
     def choose(self, text: str, rng: Random) -> Font:
@@ -117,7 +119,9 @@ class FontSet:
             (font,) = rng.choices(self._fonts, cum_weights=self._cumulative)
             if all(map(font.glyph, text)):
                 return font
-        raise ValueError(f"None of the fonts can draw {text!r}: add fonts with its characters")
+        if able := [font for font in self._fonts if all(map(font.glyph, text))]:
+            return rng.choice(able)
+        raise DataError(f"None of the fonts can draw {text!r}: add fonts with its characters")
 
 
 def _style_weight(font: Font) -> float:

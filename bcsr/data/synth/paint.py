@@ -59,6 +59,27 @@ class Painter:
             image = cv2.addWeighted(image, gain, image, 0, rng.uniform(0, 160) * (1 - gain))
         return image
 
+    def backdrop(self, size: int, rng: Random) -> np.ndarray:
+        """A (size, size, 3) piece of a photo, or a plain surface."""
+        if rng.random() < 0.25:
+            return self._surface(_colour(rng), (size, size), 100, 0.5, rng)
+        return self._patch((size, size), rng).copy()
+
+    def inscribe(self, image: np.ndarray, mask: np.ndarray, rng: Random) -> np.ndarray:
+        """Put text on a piece of a scene: straight on it if it is calm, or else on a sign."""
+        mean, deviation = cv2.meanStdDev(image)
+        if deviation.mean() > 25 or rng.random() < 0.2:
+            return self(mask, rng)
+        while abs(((ink := _colour(rng)) - mean[:, 0]) @ _LUMA) < 70:
+            pass
+        return _blend(image, _plain(ink, mask.shape), mask)
+
+    def _patch(self, shape: tuple[int, ...], rng: Random) -> np.ndarray:
+        photo, zoom = rng.choice(self._photos), rng.uniform(0.2, 1.5)
+        height, width = (min(max(round(shape[i] * zoom), 2), photo.shape[i]) for i in (0, 1))
+        y, x = rng.randint(0, photo.shape[0] - height), rng.randint(0, photo.shape[1] - width)
+        return cv2.resize(photo[y : y + height, x : x + width], shape[::-1])
+
     def _surface(
         self, colour: np.ndarray, shape: tuple[int, ...], contrast: float, odds: float, rng: Random
     ) -> np.ndarray:
@@ -66,11 +87,7 @@ class Painter:
         plain = _plain(colour, shape)
         if rng.random() > odds:
             return plain
-        photo = rng.choice(self._photos)
-        zoom = rng.uniform(0.2, 1.5)
-        height, width = (min(max(round(shape[i] * zoom), 2), photo.shape[i]) for i in (0, 1))
-        y, x = rng.randint(0, photo.shape[0] - height), rng.randint(0, photo.shape[1] - width)
-        patch = cv2.resize(photo[y : y + height, x : x + width], shape[::-1])
+        patch = self._patch(shape, rng)
         mean, deviation = cv2.meanStdDev(patch)
         gain = min(rng.uniform(0.02, 0.25) * contrast / (float(deviation.mean()) + 1), 2)
         return cv2.transform(patch, np.hstack([gain * np.eye(3), colour[:, None] - gain * mean]))

@@ -1,5 +1,6 @@
 """Word crops with exact curves, made on demand."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
@@ -7,6 +8,7 @@ from typing import Any
 
 from detectron2.config import CfgNode, configurable
 
+from bcsr.errors import DataError
 from bcsr.structures import Alphabet
 
 from ..geometry import Crop
@@ -18,6 +20,7 @@ from .typeset import surround, typeset
 from .warp import warp_line
 
 LAYOUTS = {"straight": 0.56, "slanted": 0.27, "curved": 0.15, "vertical": 0.02}
+_MAX_LENGTH = 100
 
 
 class Synthesiser:
@@ -29,7 +32,7 @@ class Synthesiser:
         alphabet: the characters that texts may use.
         fonts: font files or folders; see `FontSet`.
         backgrounds: photos without text; see `Painter`.
-        words: the vocabulary; see `TextSampler`.
+        words, words_share: a vocabulary; see `TextSampler`.
         layouts: the share of each of `LAYOUTS`.
     """
 
@@ -41,14 +44,15 @@ class Synthesiser:
         fonts: Sequence[str | Path] = (),
         backgrounds: Sequence[str | Path] = (),
         words: Sequence[str] = (),
+        words_share: float = 1,
         layouts: Mapping[str, float] = LAYOUTS,
     ) -> None:
         if unknown := layouts.keys() - LAYOUTS.keys():
             raise ValueError(f"Unknown layouts {sorted(unknown)}: choose from {list(LAYOUTS)}")
         self._alphabet = alphabet or Alphabet()
-        self._texts = TextSampler(self._alphabet, words)
-        self._fonts = FontSet(fonts)
-        self._painter = Painter(backgrounds)
+        self.texts = TextSampler(self._alphabet, words, words_share)
+        self.fonts = FontSet(fonts)
+        self.painter = Painter(backgrounds)
         self._layouts = dict(layouts)
 
     @classmethod
@@ -59,17 +63,18 @@ class Synthesiser:
             "fonts": synth.FONTS,
             "backgrounds": [dataset_root() / folder for folder in synth.BACKGROUNDS],
             "words": read_words(synth.WORDS) if synth.WORDS else (),
+            "words_share": synth.WORDS_SHARE,
             "layouts": dict(zip(LAYOUTS, synth.LAYOUT_SHARES, strict=True)),
         }
 
     def __call__(self, rng: Random) -> Crop:
-        text = self._texts(rng)
-        font = self._fonts.choose(text, rng)
+        text = self.texts(rng)
+        font = self.fonts.choose(text, rng)
         (layout,) = rng.choices(list(self._layouts), list(self._layouts.values()))
         stacked = layout == "vertical" and rng.random() < 0.7
         ink = typeset(text, font, rng, stacked)
 
-        other = self._texts(rng) if rng.random() < 0.35 else ""
+        other = self.texts(rng) if rng.random() < 0.35 else ""
         neighbour = typeset(other, font, rng) if other and all(map(font.glyph, other)) else None
         mask, bezier = warp_line(surround(ink, neighbour, rng), layout, rng)
 
@@ -80,7 +85,7 @@ class Synthesiser:
             and not self._alphabet.missing(capitals)
         ):
             text = capitals
-        crop = Crop(self._painter(mask, rng), text, bezier)
+        crop = Crop(self.painter(mask, rng), text, bezier)
         if layout == "vertical":
             return crop.turned(-1 if stacked else rng.choice([-1, 1]))
         return crop
@@ -88,7 +93,13 @@ class Synthesiser:
 
 def read_words(path: str | Path) -> list[str]:
     """The entries of a UTF-8 file with one word or phrase on each line."""
-    lines = Path(path).read_text(encoding="utf-8-sig").splitlines()
-    if words := [" ".join(line.split()) for line in lines if line.strip()]:
-        return words
-    raise ValueError(f"{path} lists no words")
+    try:
+        lines = unicodedata.normalize(
+            "NFC", Path(path).read_text(encoding="utf-8-sig")
+        ).splitlines()
+    except (OSError, UnicodeDecodeError) as error:
+        raise DataError(f"{path}: cannot read it as UTF-8 text ({error})") from error
+    words = [" ".join(line.split()) for line in lines if line.strip()]
+    if not words or max(map(len, words)) > _MAX_LENGTH:
+        raise DataError(f"{path} must have a word of up to {_MAX_LENGTH} characters on each line")
+    return words

@@ -2,11 +2,13 @@
 
 import string
 from collections.abc import Sequence
+from functools import cache
 from itertools import accumulate, islice
 from random import Random
 
 import wordfreq
 
+from bcsr.errors import DataError
 from bcsr.structures import Alphabet
 
 _VOCABULARY = 80_000
@@ -31,28 +33,26 @@ class TextSampler:
     """Draws words, numbers, codes, random strings and short lines within an alphabet.
 
     Args:
-        words: the vocabulary, drawn uniformly. By default English, by frequency.
+        words: a vocabulary of one's own, drawn uniformly.
+        words_share: the share of texts that come from it. Other words are English, by frequency.
     """
 
-    def __init__(self, alphabet: Alphabet, words: Sequence[str] = ()) -> None:
+    def __init__(
+        self, alphabet: Alphabet, words: Sequence[str] = (), words_share: float = 1
+    ) -> None:
+        if missing := "".join(sorted(alphabet.missing("".join(words)))):
+            raise DataError(f"The words use characters outside the alphabet: {missing}")
         self._alphabet = alphabet
+        self._own, self._own_share = list(words), words_share
         self._symbols = alphabet.characters.replace(" ", "")
         self._letters = [c for c in self._symbols if c.isalnum()] or list(self._symbols)
-        if words:
-            weights = dict.fromkeys(words, 1.0)
-            if missing := alphabet.missing("".join(words)):
-                raise ValueError(f"The words use characters outside the alphabet: {missing}")
-        else:
-            english = islice(wordfreq.get_frequency_dict("en").items(), _VOCABULARY)
-            weights = {
-                word: frequency**_FLATTENING / max(len(word), 7) ** 2
-                for word, frequency in english
-                if word.isascii() and word.replace("'", "").isalpha()
-            }
-        self._words = list(weights)
-        self._cumulative = list(accumulate(weights.values()))
+        self._words, self._cumulative = _english()
 
     def __call__(self, rng: Random) -> str:
+        if self._own and rng.random() < self._own_share:
+            word = rng.choice(self._own)
+            text = rng.choice([word, word, word.upper(), word[0].upper() + word[1:]])
+            return word if len(text) != len(word) or self._alphabet.missing(text) else text
         kinds = self._word, self._number, self._random, self._line
         while True:
             text = rng.choices(kinds, weights=(78, 11, 7, 4))[0](rng)
@@ -84,6 +84,17 @@ class TextSampler:
         count = rng.choice([2, 2, 2, 3, 3, 4])
         parts = [(self._number if rng.random() < 0.15 else self._plain)(rng) for _ in range(count)]
         return _recase(" ".join(parts), rng)
+
+
+@cache
+def _english() -> tuple[list[str], list[float]]:
+    """Words, and their cumulative weights. Long words cost more to train on, and get less."""
+    weights = {
+        word: frequency**_FLATTENING / max(len(word), 7) ** 2
+        for word, frequency in islice(wordfreq.get_frequency_dict("en").items(), _VOCABULARY)
+        if word.isascii() and word.replace("'", "").isalpha()
+    }
+    return list(weights), list(accumulate(weights.values()))
 
 
 def _recase(text: str, rng: Random) -> str:

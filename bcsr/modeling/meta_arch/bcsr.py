@@ -149,7 +149,9 @@ class BCSR(nn.Module):
                 for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
                     scale = inputs[i].get("scale", 2)
                     size = images[i].shape[1] * scale, images[i].shape[2] * scale
-                    image = bicubic(images[i], size) + bicubic(canvases[i].turn_back(change), size)
+                    image = bicubic(canvases[i].turn_back(change), size).add_(
+                        bicubic(images[i], size)
+                    )
                     restored[i] = image.round_().clamp_(0, 255).byte()
         return [restored[index] for index in range(len(images))]
 

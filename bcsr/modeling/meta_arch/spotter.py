@@ -1,6 +1,6 @@
 """Finds text as Bezier curves and reads along them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -10,13 +10,17 @@ from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
 
 from bcsr.layers import bezier_align
-from bcsr.structures import Alphabet
+from bcsr.structures import Alphabet, Beziers
 
 from ..pooler import BezierPooler
 from ..proposal_heads import ProposalHead
 from ..recognition_heads import RecognitionHead
 from ..registry import PROPOSAL_HEAD_REGISTRY, RECOGNITION_HEAD_REGISTRY
+from ..tiling import in_tiles
+from ..weights import load_weights
 from ..words import Features, Words
+
+_BATCH_PIXELS = 1_500_000
 
 
 @META_ARCH_REGISTRY.register()
@@ -28,6 +32,8 @@ class BezierSpotter(nn.Module):
         pixel_mean, pixel_std: normalise the backbone's input, in RGB from 0 to 255.
         retry_below: words read with less confidence are also read along the proposal head's
             alternative curves, and the likeliest reading is kept.
+        min_score: if not 0, words with a lower score or no text are dropped.
+        calibration: the slope and offset of Platt scaling of the scores, or nothing.
     """
 
     pixel_mean: Tensor
@@ -45,6 +51,8 @@ class BezierSpotter(nn.Module):
         pixel_mean: Sequence[float],
         pixel_std: Sequence[float],
         retry_below: float,
+        min_score: float,
+        calibration: Sequence[float] = (),
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -53,6 +61,8 @@ class BezierSpotter(nn.Module):
         self.recognition_head = recognition_head
         self.alphabet = alphabet
         self.retry_below = retry_below
+        self.min_score = min_score
+        self.calibration = calibration
         self.register_buffer("pixel_mean", torch.tensor(pixel_mean)[:, None, None], False)
         self.register_buffer("pixel_std", torch.tensor(pixel_std)[:, None, None], False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -64,16 +74,20 @@ class BezierSpotter(nn.Module):
         shapes = {"pixels": ShapeSpec(channels=3, stride=1)}
         shapes |= backbone.output_shape() if backbone else {}
         pooler = BezierPooler(cfg, shapes)
-        recognition_head = RECOGNITION_HEAD_REGISTRY.get(model.RECOGNITION_HEAD.NAME)
+        head = RECOGNITION_HEAD_REGISTRY.get(model.RECOGNITION_HEAD.NAME)(cfg, pooler.output_shape)
+        if source := model.RECOGNITION_HEAD.FROZEN_FROM:
+            load_weights(head.requires_grad_(False), source, model.ALPHABET, "recognition_head.")
         return {
             "backbone": backbone,
             "proposal_head": PROPOSAL_HEAD_REGISTRY.get(model.PROPOSAL_HEAD.NAME)(cfg, shapes),
             "pooler": pooler,
-            "recognition_head": recognition_head(cfg, pooler.output_shape),
+            "recognition_head": head,
             "alphabet": Alphabet(model.ALPHABET),
             "pixel_mean": model.PIXEL_MEAN,
             "pixel_std": model.PIXEL_STD,
             "retry_below": model.RECOGNITION_HEAD.RETRY_BELOW,
+            "min_score": model.RECOGNITION_HEAD.MIN_SCORE,
+            "calibration": model.RECOGNITION_HEAD.CALIBRATION,
         }
 
     @property
@@ -84,26 +98,36 @@ class BezierSpotter(nn.Module):
         """
         Args:
             inputs: for each image, "image", (3, h, w) RGB from 0 to 255; in training "instances"
-                with `gt_beziers`, `gt_has_curves` and `gt_texts`; optionally "height" and "width",
-                the size in which to give the results.
+                with `gt_beziers`, `gt_texts` and perhaps `gt_has_curves` and `gt_ignore`;
+                optionally "height" and "width", the size in which to give the results.
 
         Returns:
             In training, the losses. Otherwise "instances" for each image, with `pred_beziers`,
             `pred_texts` (padded classes of `alphabet`) and `scores`.
         """
-        features = self.extract([item["image"] for item in inputs])
         if not self.training:
-            return [{"instances": found} for found in self.spot(features).to_instances(inputs)]
-        truth = Words.from_targets([item["instances"] for item in inputs]).to(self.device)
-        losses, words = self.proposal_head.losses(features, truth)
-        if not len(words):  # Every process must give the same losses, from the same parameters.
-            words = words.main(features.sizes)
-        head, strips = (
-            self.recognition_head,
-            self.pooler(features, words, self.pooler.shared_width(words)),
+            found = {}
+            for indices in _similar_sizes([item["image"] for item in inputs]):
+                batch = [inputs[index] for index in indices]
+                words = self.spot(self.extract([item["image"] for item in batch]))
+                found |= dict(zip(indices, words.to_instances(batch), strict=True))
+            return [{"instances": found[index]} for index in range(len(inputs))]
+
+        features = self.extract([item["image"] for item in inputs])
+        truth, ignored = Words.from_targets([item["instances"] for item in inputs])
+        losses, words = self.proposal_head.losses(
+            features, truth.to(self.device), ignored.to(self.device)
         )
-        loss = head.loss(head.encode(strips), words.texts)
-        return {**losses, "loss_text": loss * bool(len(truth))}
+        if any(param.requires_grad for param in self.recognition_head.parameters()):
+            losses["loss_text"] = self._text_loss(features, words[(words.texts >= 0).any(1)])
+        return losses
+
+    def _text_loss(self, features: Features, words: Words) -> Tensor:
+        # With no words the head still runs, as other processes expect its gradients.
+        weight, head = float(len(words) > 0), self.recognition_head
+        words = words if len(words) else words.main(features.sizes)
+        strips = self.pooler(features, words, self.pooler.shared_width(words))
+        return weight * head.loss(head.encode(strips), words.texts)
 
     def visualise(self, inputs: list[dict[str, Any]]) -> list[list[Tensor]]:
         """For each training input: the image, and its main word straightened."""
@@ -111,6 +135,19 @@ class BezierSpotter(nn.Module):
         rois = self.proposal_head.propose(features).main(features.sizes).rois
         strips = 128 + 255 * bezier_align(features.maps["pixels"], rois, (32, 128))
         return [[item["image"], strip] for item, strip in zip(inputs, strips, strict=True)]
+
+    def steps(self, beziers: Beziers) -> list[int]:
+        """The number of steps in which the recognition head would read each region."""
+        widths, shape = (
+            self.pooler.widths(beziers.aspect_ratios()).tolist(),
+            self.pooler.output_shape,
+        )
+        blanks = {
+            w: torch.zeros(1, shape.channels, shape.height, w, device=self.device)
+            for w in set(widths)
+        }
+        steps = {width: self.recognition_head(blank).shape[1] for width, blank in blanks.items()}
+        return [steps[width] for width in widths]
 
     def extract(self, images: Sequence[Tensor]) -> Features:
         """Batch (3, h, w) images and run the backbone.
@@ -120,31 +157,45 @@ class BezierSpotter(nn.Module):
         result does not depend on how much padding the rest of the batch causes.
         """
         sizes = torch.tensor([image.shape[:0:-1] for image in images])
-        multiple = max(self.backbone.size_divisibility, 1) if self.backbone else 1
-        width, height = ((sizes.amax(0) + 1 + multiple) // multiple * multiple).tolist()
+        largest, multiple = sizes.amax(0), self.backbone.size_divisibility if self.backbone else 1
+        rounded = (largest / max(multiple, 1)).ceil().long() * max(multiple, 1)
+        width, height = rounded.maximum(largest + 2).tolist()
         pixels = torch.zeros(len(images), height, width, 3, device=self.device)
         means = []
         for index, image in enumerate(images):
             canvas = pixels[index]
             _, rows, columns = image.shape
-            colours = image.to(self.device).permute(1, 2, 0).float()
-            means.append(colours.detach().mean((0, 1)))
-            canvas[:rows, :columns] = colours - means[-1]
+            colours = canvas[:rows, :columns].copy_(image.permute(1, 2, 0))
+            means.append(colours.detach().mean(0).mean(0))
+            colours -= means[-1]
             canvas[rows] = canvas[rows - 1]
             canvas[:, columns] = canvas[:, columns - 1]
         maps = {"pixels": pixels.permute(0, 3, 1, 2).div_(255)}
         if self.backbone:
-            colours = 255 * maps["pixels"] + torch.stack(means)[..., None, None]
-            maps |= self.backbone((colours - self.pixel_mean) / self.pixel_std)
+            colours = torch.stack(means)[..., None, None] - self.pixel_mean
+            visible = maps["pixels"][:, :, : rounded[1], : rounded[0]]
+            maps |= in_tiles(
+                self.backbone, visible, lambda tile: (255 * tile + colours) / self.pixel_std
+            )
         return Features(maps, sizes.to(pixels))
 
     def spot(self, features: Features) -> Words:
         """Find and read every word."""
-        words = self.read(features, self.proposal_head.propose(features))
-        doubtful = (words.scores < self.retry_below).nonzero()[:, 0]
+        words = self.read_hard(features, self.proposal_head.propose(features))
+        if self.calibration:
+            slope, offset = self.calibration
+            words = words.replace(scores=(slope * words.scores.logit(1e-6) + offset).sigmoid())
+        if not self.min_score:
+            return words
+        return words[(words.scores >= self.min_score) & (words.texts >= 0).any(1)]
+
+    def read_hard(self, features: Features, proposals: Words) -> Words:
+        """As `read`, but trying the proposal head's alternatives for doubtful words."""
+        words = self.read(features, proposals)
+        doubtful = (words.scores < self.retry_below * proposals.scores).nonzero()[:, 0]
         if not len(doubtful):
             return words
-        owners, others = self.proposal_head.alternatives(features, words[doubtful])
+        owners, others = self.proposal_head.alternatives(features, proposals[doubtful])
         candidates = Words.cat([words, self.read(features, others)])
         owners = torch.cat([torch.arange(len(words), device=self.device), doubtful[owners]])
         # Reading nothing is easy along a wrong curve, so any text beats none.
@@ -162,3 +213,18 @@ class BezierSpotter(nn.Module):
             parts.append(part.replace(texts=texts, scores=part.scores * probabilities))
             order.append(indices)
         return Words.cat(parts)[torch.cat(order).argsort()]
+
+
+def _similar_sizes(images: Sequence[Tensor]) -> Iterator[list[int]]:
+    """Indices in batches that stay small once padded, however the sizes differ."""
+    batch: list[int] = []
+    widest = 0
+    for index in sorted(range(len(images)), key=lambda index: images[index].shape):
+        _, height, width = images[index].shape
+        if batch and (len(batch) + 1) * height * max(widest, width) > _BATCH_PIXELS:
+            yield batch
+            batch, widest = [], 0
+        batch.append(index)
+        widest = max(widest, width)
+    if batch:
+        yield batch

@@ -2,5 +2,7 @@
 
 from .base import ProposalHead
 from .crop import CropBezierHead
+from .dense import DenseBezierHead
+from .ribbon import RibbonHead
 
-__all__ = ["CropBezierHead", "ProposalHead"]
+__all__ = ["CropBezierHead", "DenseBezierHead", "ProposalHead", "RibbonHead"]

@@ -35,6 +35,8 @@ class CropBezierHead(ProposalHead):
             all that crops without labelled curves teach this head.
     """
 
+    searches = False
+
     @configurable
     def __init__(self, *, loss_weight: float, reader_gradient: float) -> None:
         super().__init__()
@@ -62,7 +64,9 @@ class CropBezierHead(ProposalHead):
     def propose(self, features: Features) -> Words:
         return self._refine(features, _frames(features, 0))
 
-    def losses(self, features: Features, truth: Words) -> tuple[dict[str, Tensor], Words]:
+    def losses(
+        self, features: Features, truth: Words, ignored: Words
+    ) -> tuple[dict[str, Tensor], Words]:
         frames = _frames(features, 0)[truth.images]
         found = self._refine(features, frames)
         heights = truth.beziers.sizes()[0].clamp(min=1)[:, None, None]
@@ -78,7 +82,7 @@ class CropBezierHead(ProposalHead):
         return {"loss_curve": self.loss_weight * loss}, truth.replace(points=points)
 
     def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
-        """The crop's outline, then curves found in the crop upside down and, if tall, on its side."""
+        """The crop's outline, then its curves upside down and, if it is tall, on either side."""
         width, height = features.sizes[words.images].unbind(1)
         every = torch.arange(len(words), device=width.device)
         tall = every[height > _TALL * width]

@@ -1,0 +1,5 @@
+"""`python -m bcsr`."""
+
+from bcsr.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,52 @@
+"""The `bcsr` command. Each subcommand imports what it needs only when it runs."""
+
+import argparse
+import importlib
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import bcsr
+from bcsr.errors import InputError
+
+from . import data, images, synth, train
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Returns 0 if all was done, 1 if some inputs failed, 2 for wrong usage."""
+    parser = argparse.ArgumentParser(prog="bcsr", description=(bcsr.__doc__ or "").split("\n")[0])
+    parser.add_argument("--version", action="version", version=f"bcsr {bcsr.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in images, data, synth, train:
+        module.add_commands(commands)
+    args = parser.parse_args(argv)
+
+    logging.basicConfig(format="bcsr: %(message)s", level=logging.WARNING)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        for plugin in getattr(args, "plugin", []):
+            _import(plugin)
+        return int(args.run(args))
+    except BrokenPipeError:  # As in `bcsr read ... | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError, FloatingPointError) as error:
+        print(f"bcsr: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _import(plugin: str) -> None:
+    """Import a module by its name or its .py file."""
+    if plugin.endswith(".py"):
+        sys.path.insert(0, str(Path(plugin).parent))
+        plugin = Path(plugin).stem
+    try:
+        importlib.import_module(plugin)
+    except ModuleNotFoundError as error:
+        raise InputError(f"--plugin {plugin}: {error}") from error

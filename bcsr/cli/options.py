@@ -1,0 +1,59 @@
+"""Arguments that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+
+def add_command(
+    commands: Any, name: str, run: Callable[[argparse.Namespace], int]
+) -> argparse.ArgumentParser:
+    """A subcommand that `run`'s docstring describes."""
+    parser: argparse.ArgumentParser = commands.add_parser(
+        name, help=run.__doc__, description=run.__doc__
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    """An argument type for finite numbers above zero."""
+
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < float("inf"):
+            raise argparse.ArgumentTypeError(f"{text} is not a positive number")
+        return value
+
+    return number
+
+
+def add_labels(parser: argparse.ArgumentParser, required: bool = True) -> None:
+    parser.add_argument(
+        "labels",
+        metavar="ANNOTATIONS",
+        type=Path,
+        nargs=None if required else "?",
+        help="a label file, a folder of them, an LMDB or a folder of crops",
+    )
+    parser.add_argument("--images", metavar="DIR", type=Path, help="default: beside the labels")
+    parser.add_argument("--format", metavar="F", help="default: recognised from the content")
+
+
+def add_vocabulary(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--characters", default="", help="letters to add to the alphabet")
+    parser.add_argument("--words", metavar="FILE", type=Path, help="a word on each line, in UTF-8")
+    parser.add_argument(
+        "--fonts", metavar="PATH", nargs="+", default=[], help="font files or folders"
+    )
+
+
+def add_runtime(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin",
+        metavar="MODULE",
+        action="append",
+        default=[],
+        help="a module or .py file that registers parts that --model needs",
+    )
+    parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1...; default: a GPU if any")

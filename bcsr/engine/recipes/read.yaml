@@ -1,0 +1,20 @@
+# How `bcsr train` fine-tunes a reader. The model's own keys come from its file.
+TASK: read
+SEED: 1
+DATALOADER:
+  NUM_WORKERS: 0
+  SORTED_BATCHES: 8
+INPUT:
+  SYNTH:
+    WORDS_SHARE: 0.45
+SOLVER:
+  IMS_PER_BATCH: 48
+  BASE_LR: 0.0002
+  WEIGHT_DECAY: 0.0
+  WARMUP_ITERS: 10
+  STEPS: []
+  MAX_ITER: 1000000000
+  ANNEAL_SHARE: 0.8
+  MAX_GRADIENT_NORM: 20.0
+  FREEZE_NORM_STATISTICS: true
+  CHECKPOINT_PERIOD: 100

@@ -1,0 +1,7 @@
+_BASE_: read.yaml
+TASK: restore
+INPUT:
+  LR_SIZE_SHARE: 0.3
+SOLVER:
+  IMS_PER_BATCH: 16
+  BASE_LR: 0.0005

@@ -1,0 +1,93 @@
+"""Restores the words of a photo in place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from bcsr.layers import bezier_align, bezier_paint
+from bcsr.layers.blocks import bicubic
+from bcsr.modeling import BCSR
+from bcsr.modeling.canvas import HEIGHT
+from bcsr.structures import Beziers
+
+from .results import Word
+
+_MARGIN = 0.12  # Around a word, in text heights. The change fades to nothing across it.
+_MAX_HEIGHT = 96  # Higher text holds more detail than the restorer could add.
+
+
+@dataclass
+class _Patch:
+    """A word's window in the enlarged photo.
+
+    Attributes:
+        window: rows and columns.
+        pixels: (3, h, w) uint8, a copy from before any word was restored.
+        rois: (1, 17), the word and its margin within the window.
+        strip: (3, HEIGHT, W), that region straightened.
+        size: about the height and length of that region in the window's pixels.
+    """
+
+    window: tuple[slice, slice]
+    pixels: Tensor
+    rois: Tensor
+    strip: Tensor
+    size: tuple[int, int]
+
+
+def restore_photo(
+    image: np.ndarray, words: Sequence[Word], restorer: BCSR, scale: int
+) -> np.ndarray:
+    """Enlarge an (h, w, 3) photo, and restore each word straightened and paint the change back."""
+    enlarged = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    beziers = Beziers(np.array([word.bezier for word in words]))
+    regions = beziers[beziers.sizes()[0] < _MAX_HEIGHT].expanded(_MARGIN).scaled(scale, scale)
+    patches = [_cut(enlarged, regions[i]) for i in range(len(regions))]
+    if not patches:
+        return enlarged
+
+    inset = HEIGHT * _MARGIN / (1 + 2 * _MARGIN)
+    boxes = [[inset, inset, patch.strip.shape[2] - inset, HEIGHT - inset] for patch in patches]
+    points = Beziers.from_boxes(torch.tensor(boxes)).tensor.to(restorer.device)
+    strips = restorer.restore([{"image": patch.strip, "scale": 1} for patch in patches], points)
+    for patch, strip in zip(patches, strips, strict=True):
+        _paste(enlarged, patch, strip.cpu() - patch.strip)
+    return enlarged
+
+
+def _cut(enlarged: np.ndarray, region: Beziers) -> _Patch:
+    limit = torch.tensor(enlarged.shape[1::-1])
+    box = region.boxes().tensor[0]
+    start = (box[:2].floor().long() - 1).clamp(torch.tensor(0), limit - 1)
+    end = (box[2:].ceil().long() + 1).clamp(start + 1, limit)
+    window = np.s_[int(start[1]) : int(end[1]), int(start[0]) : int(end[0])]
+    pixels = torch.tensor(enlarged[window]).permute(2, 0, 1)
+    rois = Beziers(region.tensor - start).rois(torch.zeros(1))
+
+    height, length = (max(round(float(size)), 1) for size in region.sizes())
+    width = HEIGHT * min(max(round(length / height), 1), 128)
+    mean = pixels.float().mean((1, 2), keepdim=True)  # What lies beyond the photo's edge.
+    strip = bezier_align((pixels - mean)[None], rois, (HEIGHT, width), sampling_ratio=0)[0] + mean
+    return _Patch(window, pixels, rois, strip, (height, length))
+
+
+def _paste(enlarged: np.ndarray, patch: _Patch, change: Tensor) -> None:
+    """Add a (3, HEIGHT, W) change to the patch's own pixels, fading out over the margin."""
+    height, length = (max(2 * size, 8) for size in patch.size)  # Finer than the photo's pixels.
+    fade = height * _MARGIN / (1 + 2 * _MARGIN)
+    down, along = (_ramp(count, fade) for count in (height, length))
+    layers = torch.cat([bicubic(change, (height, length)), torch.outer(down, along)[None]])
+    painted = bezier_paint(layers[None], patch.rois, (1, *patch.pixels.shape[1:]))[0]
+    current = torch.from_numpy(enlarged[patch.window]).permute(2, 0, 1)
+    blended = torch.lerp(current.float(), patch.pixels + painted[:3], painted[3:])
+    current.copy_(blended.round_().clamp_(0, 255))
+
+
+def _ramp(count: int, fade: float) -> Tensor:
+    """(count,) weights that rise from 0 at both ends to 1 over `fade` cells."""
+    cells = torch.arange(count)
+    return (cells.minimum(count - 1 - cells) / fade).clamp(max=1)

@@ -1,0 +1,190 @@
+"""The models behind `bcsr.load()`."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+
+from bcsr.config import usable_device
+from bcsr.data.images import ImageSource, read_image
+from bcsr.data.mappers import to_tensor
+from bcsr.errors import ImageError, WeightsError
+from bcsr.modeling import BCSR, BezierSpotter, Words, load_model
+from bcsr.modeling.weights import SHIPPED
+
+from .blend import restore_photo
+from .results import Result
+from .search import search, to_words
+
+SCALES = 1, 2, 3, 4
+MAX_CROP_PIXELS = 16_000_000
+MAX_RESTORED_PIXELS = 400_000_000
+_BATCH, _BATCH_PIXELS = 256, 8_000_000
+
+Images = ImageSource | Iterable[ImageSource]
+
+
+class Model:
+    """A reader of crops, a spotter of words in photos, and a restorer, which work together.
+
+    Each file replaces the shipped model of its kind, and the rest load when first needed. A new
+    reader also reads for the spotter and guides the restorer, where it fits them.
+
+    Args:
+        paths: model files.
+        device: by default a GPU if there is one.
+    """
+
+    def __init__(self, paths: Sequence[str | Path] = (), device: str | None = None) -> None:
+        self.device = usable_device(device)
+        self._given: dict[str, Any] = {}
+        for path in paths:
+            model = load_model(path, self.device)
+            finds = isinstance(model, BezierSpotter) and model.proposal_head.searches
+            kind = "restorer" if isinstance(model, BCSR) else "spotter" if finds else "reader"
+            if kind in self._given:
+                raise WeightsError(f"{path} is a second {kind}: give one model of each kind")
+            self._given[kind] = model
+
+    @cached_property
+    def reader(self) -> Any:
+        """The model that reads crops."""
+        prior = getattr(self._given.get("restorer"), "prior_generator", None)
+        given = self._given.get("reader") or (prior and prior.reader) or self._given.get("spotter")
+        return given or self._shipped("reader")
+
+    @cached_property
+    def spotter(self) -> Any:
+        """The model that finds and reads the words of photos."""
+        if "spotter" in self._given:
+            return self._given["spotter"]
+        spotter, reader = self._shipped("spotter"), self.reader
+        if not _reads_pixels(reader):
+            raise WeightsError("The given model reads only crops: pass --crops, or crops=True")
+        spotter.pooler, spotter.recognition_head = reader.pooler, reader.recognition_head
+        spotter.alphabet = reader.alphabet
+        return spotter
+
+    @cached_property
+    def restorer(self) -> BCSR:
+        """The model that restores crops, and the words of photos."""
+        if "restorer" in self._given:
+            return self._given["restorer"]
+        restorer = self._shipped("restorer")
+        if _reads_pixels(self.reader):
+            restorer.prior_generator.replace_reader(self.reader)
+        return restorer
+
+    def read(self, images: Images, crops: bool = False) -> list[Result]:
+        """The words of each image, in order.
+
+        Args:
+            images: paths, PIL images or RGB arrays, or just one.
+            crops: each image holds one word or line, which is its one entry in `words`.
+
+        Raises:
+            ImageError: for the first image that cannot be used. `stream` goes on instead.
+        """
+        return _raising(self.stream(images, crops))
+
+    def restore(self, images: Images, crops: bool = False, scale: int = 2) -> list[Result]:
+        """As `read`, with each `.image` enlarged `scale` times and its text restored."""
+        return _raising(self.stream(images, crops, scale))
+
+    def stream(
+        self, images: Images, crops: bool = False, scale: int | None = None
+    ) -> Iterator[Result | ImageError]:
+        """A result or an error for each image, in order and in bounded memory.
+
+        With a `scale`, the images are restored too.
+        """
+        if scale is not None and scale not in SCALES:
+            raise ValueError(f"The scale is one of {SCALES}: {scale!r}")
+        single = isinstance(images, str | Path | Image.Image) or (
+            isinstance(images, np.ndarray) and images.ndim < 4
+        )
+        batch: list[tuple[str | None, np.ndarray] | ImageError] = []
+        pixels = 0
+        for source in [images] if single else images:  # type: ignore[union-attr]
+            try:
+                batch.append(item := _open(source, crops, scale))  # type: ignore[arg-type]
+                pixels += item[1].size // 3
+            except ImageError as error:
+                batch.append(error)
+            if not crops or len(batch) == _BATCH or pixels > _BATCH_PIXELS:
+                yield from self._run(batch, crops, scale)
+                batch, pixels = [], 0
+        yield from self._run(batch, crops, scale)
+
+    def _run(
+        self,
+        batch: list[tuple[str | None, np.ndarray] | ImageError],
+        crops: bool,
+        scale: int | None,
+    ) -> list[Result | ImageError]:
+        images = [item[1] for item in batch if isinstance(item, tuple)]
+        with torch.no_grad():
+            results = iter(
+                self._crops(images, scale)
+                if crops and images
+                else [self._photo(i, scale) for i in images]
+            )
+        return [
+            replace(next(results), path=item[0]) if isinstance(item, tuple) else item
+            for item in batch
+        ]
+
+    def _crops(self, images: list[np.ndarray], scale: int | None) -> list[Result]:
+        inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
+        words = Words.from_predictions(
+            [output["instances"] for output in self.reader(inputs)], inputs
+        )
+        words = words.main(words.points.new_tensor([image.shape[1::-1] for image in images]))
+        results = [
+            Result(None, found.image_size[1], found.image_size[0], to_words(found, self.reader))
+            for found in words.to_instances(inputs)
+        ]
+        if not scale:
+            return results
+        restored = self.restorer.restore(inputs, words.points)
+        arrays = (image.permute(1, 2, 0).cpu().contiguous().numpy() for image in restored)
+        return [replace(result, image=array) for result, array in zip(results, arrays, strict=True)]
+
+    def _photo(self, image: np.ndarray, scale: int | None) -> Result:
+        words = search(image, self.spotter, self.reader)
+        restored = restore_photo(image, words, self.restorer, scale) if scale else None
+        return Result(None, image.shape[1], image.shape[0], words, restored)
+
+    def _shipped(self, name: str) -> Any:
+        return load_model(SHIPPED + name, self.device)
+
+
+def _reads_pixels(model: Any) -> bool:
+    return isinstance(model, BezierSpotter) and list(model.pooler.strides) == ["pixels"]
+
+
+def _open(source: ImageSource, crops: bool, scale: int | None) -> tuple[str | None, np.ndarray]:
+    path = str(source) if isinstance(source, str | Path) else None
+    image = read_image(source)
+    name, pixels = path or "An image", image.size // 3
+    if crops and pixels > MAX_CROP_PIXELS:
+        raise ImageError(
+            f"{name}: a crop has at most {MAX_CROP_PIXELS:,} pixels; read it as a photo"
+        )
+    if scale and pixels * scale**2 > MAX_RESTORED_PIXELS:
+        raise ImageError(f"{name}: enlarged, it would pass {MAX_RESTORED_PIXELS:,} pixels")
+    return path, image
+
+
+def _raising(results: Iterable[Result | ImageError]) -> list[Result]:
+    done = []
+    for result in results:
+        if isinstance(result, ImageError):
+            raise result
+        done.append(result)
+    return done

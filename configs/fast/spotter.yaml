@@ -1,0 +1,47 @@
+_BASE_: ../base.yaml
+TASK: spot
+MODEL:
+  META_ARCHITECTURE: BezierSpotter
+  BACKBONE:
+    NAME: MobilePyramid
+    WEIGHTS: timm/mobilenetv4_conv_small.e2400_r224_in1k
+    CHANNELS: [32, 48, 64, 96]
+  PROPOSAL_HEAD:
+    NAME: RibbonHead
+    IN_FEATURES: [p2]
+    CONVS: 1
+    MIN_SCORE: 0.4
+  RECOGNITION_HEAD:
+    FROZEN_FROM: bcsr://reader
+    MIN_SCORE: 0.15
+INPUT:
+  MAX_SIZE_TRAIN: 1280
+  MAX_SIZE_TEST: 1280
+  PHOTO_WINDOW: 256
+  PHOTO_SCALES: [0.45, 0.55, 0.65, 0.75, 0.85, 1.0, 1.0, 1.2, 1.4]
+  PHOTO_TURN_SHARE: 0.04
+  PHOTO_DEGRADE_SHARE: 0.3
+  SYNTH:
+    FONTS: [datasets/fonts/common, datasets/fonts/varied]
+    BACKGROUNDS: [backgrounds]
+DATALOADER:
+  SORTED_BATCHES: 1
+DATASETS:
+  TRAIN: [totaltext_train, icdar2015_train, synthetic_scenes]
+  TRAIN_SHARES: [0.57, 0.25, 0.18]
+  TEST: [totaltext_val, icdar2015_val]
+SOLVER:
+  OPTIMIZER: Muon
+  IMS_PER_BATCH: 16
+  BASE_LR: 0.002
+  WEIGHT_DECAY: 0.03
+  WARMUP_ITERS: 50
+  MAX_GRADIENT_NORM: 20.0
+  MAX_ITER: 1000000
+  MAX_MINUTES: 70.0
+  ANNEAL_SHARE: 0.6
+TEST:
+  BATCH_SIZE: 1
+  EVAL_PERIOD: 1000
+  BEST_METRIC: spotting/text_F
+OUTPUT_DIR: output/spotter
