@@ -8,6 +8,7 @@ import yaml
 from detectron2.config import CfgNode, get_cfg
 from detectron2.utils.file_io import PathManager
 
+import bcsr
 from bcsr.errors import InputError
 from bcsr.structures.alphabet import ALPHANUMERIC, PRINTABLE_ASCII
 
@@ -229,7 +230,7 @@ def usable_device(name: str | None = None) -> torch.device:
 def default_config() -> CfgNode:
     """detectron2's defaults and bcsr's, on a GPU if there is one."""
     cfg = get_cfg()
-    add_keys(cfg)
+    bcsr.add_bcsr_config(cfg)
     cfg.MODEL.DEVICE = str(usable_device())
     return cfg
 

@@ -65,7 +65,9 @@ def open_image(source: str | Path | BinaryIO, name: object = None) -> Iterator[I
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(source, formats=_FORMATS) as image,
+            # Given a name, Pillow maps the file, and then scrambles a rotated TIFF.
+            Path(source).open("rb") if isinstance(source, str | Path) else source as file,
+            Image.open(file, formats=_FORMATS) as image,
         ):
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
@@ -81,6 +83,8 @@ def open_image(source: str | Path | BinaryIO, name: object = None) -> Iterator[I
 
 def orientation(image: Image.Image) -> int:
     """The EXIF orientation, 1 to 8. From 5 on, width and height swap when it is displayed."""
+    if image.format == "TIFF":  # Pillow turns these as it opens them.
+        return 1
     # Asked directly, a PNG would be decoded in search of a late EXIF chunk.
     value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     return value if value in range(1, 9) else 1

@@ -50,6 +50,9 @@ class Validation(PeriodicHook):
 
     def run(self) -> None:
         trainer, cfg = self.trainer, self.trainer.cfg
+        if comm.get_world_size() > 1:  # Each process has its own batch-norm statistics.
+            for buffer in trainer.bare_model.buffers():
+                torch.distributed.broadcast(buffer, src=0)
         trainer.results = trainer.test(cfg, trainer.bare_model)
         scalars = flatten_results_dict(trainer.results)
         trainer.storage.put_scalars(**scalars, smoothing_hint=False)

@@ -1,5 +1,6 @@
 """The blocks between the HRNet recogniser's encoder and its two decoders."""
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -68,7 +69,8 @@ def sr_branch(channels: int, method: str) -> nn.Module:
 def _transposed(inputs: int, outputs: int, stride: int) -> nn.Sequential:
     """Enlarges exactly `stride` times. The kernel is 3x3 unless that would leave gaps."""
     size, extra = (3, 1) if stride == 2 else (stride, 0)
-    conv = nn.ConvTranspose2d(inputs, outputs, size, stride, extra, extra, bias=False)
+    groups = math.gcd(inputs, max(stride // 4, 1))  # Keeps the 8x8 kernel to the paper's size.
+    conv = nn.ConvTranspose2d(inputs, outputs, size, stride, extra, extra, groups, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 

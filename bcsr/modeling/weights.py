@@ -12,7 +12,7 @@ from detectron2.config import CfgNode, get_cfg
 from detectron2.modeling import build_model
 from torch import Tensor, nn
 
-from bcsr.config import default_config
+from bcsr.config import add_keys
 from bcsr.errors import WeightsError
 from bcsr.files import atomic_write
 
@@ -68,7 +68,7 @@ def read_model(path: str | Path) -> tuple[CfgNode, dict[str, Tensor]]:
     try:
         version = int(metadata["format_version"])
         if version <= FORMAT_VERSION:
-            cfg = default_config()
+            add_keys(cfg := get_cfg())
             cfg.MODEL.set_new_allowed(True)  # Extensions add keys of their own.
             cfg.MODEL.merge_from_other_cfg(CfgNode(json.loads(metadata["config"])["MODEL"]))
             cfg.MODEL.ALPHABET = metadata["alphabet"]

@@ -37,7 +37,7 @@ class AttentionHead(RecognitionHead):
         super().__init__()
         self.end, self.max_length, self.beams = classes - 1, max_length, beams
         columns = shape.channels * shape.height
-        self.lstm = nn.LSTM(columns, hidden // 2, 2, batch_first=True, bidirectional=True)
+        self.lstm = nn.LSTM(columns, hidden // 2, batch_first=True, bidirectional=True)
         self.key = nn.Linear(hidden, hidden)
         self.query = nn.Linear(hidden, hidden, bias=False)
         self.energy = nn.Linear(hidden, 1, bias=False)

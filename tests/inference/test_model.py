@@ -1,0 +1,122 @@
+import cv2
+import numpy as np
+import pytest
+import shapely
+from PIL import Image, ImageFilter
+
+from bcsr.errors import ImageError
+from bcsr.evaluation.restoration import psnr
+from bcsr.inference.order import reading_order
+from bcsr.inference.search import scales
+from bcsr.structures.beziers import UNIT_RECTANGLE
+
+WORDS = {"Harbour": (60, 50), "Street": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
+
+
+def quality(image, reference):
+    return psnr(np.square(np.asarray(image) / 255 - np.asarray(reference) / 255).mean())
+
+
+def test_reads_paths_images_and_arrays_in_order(model, sign, tmp_path):
+    sign("first").save(tmp_path / "a.png")
+    images = [tmp_path / "a.png", sign("Second", height=200), np.asarray(sign("$3.50", height=12))]
+    results = model.read(images, crops=True)
+    assert [result.text for result in results] == ["first", "Second", "$3.50"]
+    assert [result.path for result in results] == [str(tmp_path / "a.png"), None, None]
+    assert (results[1].width, results[1].height) == images[1].size
+    assert model.read([], crops=True) == []
+
+
+@pytest.mark.parametrize("angle", [25, 90, 180, 270])
+def test_reads_turned_crops(model, sign, angle):
+    image = sign("Breakfast").rotate(angle, Image.BICUBIC, expand=True, fillcolor="white")
+    assert model.read(image, crops=True)[0].text == "Breakfast"
+
+
+def test_reads_a_long_line(model, sign):
+    line = "the harbour market opens at nine and closes when the last boat has gone"
+    assert model.read(sign(line), crops=True)[0].text.lower().replace(" ", "") == line.replace(
+        " ", ""
+    )
+
+
+def test_a_result_does_not_depend_on_its_batch(model, crops):
+    together = model.restore([crop.image for crop in crops], crops=True)
+    for crop, batched in zip(crops, together, strict=True):
+        (alone,) = model.restore(crop.image, crops=True)
+        assert alone.words[0].confidence == pytest.approx(batched.words[0].confidence, abs=1e-3)
+        assert np.abs(alone.image - batched.image.astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("is_crop", [True, False])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 3000), (900, 2), (17, 53)])
+def test_any_size_is_restored(model, shape, is_crop):
+    (result,) = model.restore(np.full((*shape, 3), 90, np.uint8), crops=is_crop, scale=4)
+    assert result.image.shape == (4 * shape[0], 4 * shape[1], 3)
+    assert np.abs(result.image - 90.0).max() <= 2
+    assert len(result.words) == is_crop
+
+
+def test_restoring_beats_bicubic_and_leaves_sharp_text_alone(model, sign):
+    sharp = sign("Departures", height=22).resize((128, 32), Image.BICUBIC)
+    blurred = sharp.filter(ImageFilter.GaussianBlur(1.5)).resize((64, 16), Image.BICUBIC)
+    restored = model.restore(blurred, crops=True)[0].image
+    assert quality(restored, sharp) > quality(blurred.resize((128, 32), Image.BICUBIC), sharp) + 1.5
+    large = sign("Departures", height=90)
+    assert quality(model.restore(large, crops=True, scale=1)[0].image, large) > 30
+
+
+def test_a_bad_image_raises_or_is_streamed(model, sign, tmp_path):
+    images = [tmp_path / "absent.png", sign("fine")]
+    with pytest.raises(ImageError, match="absent"):
+        model.read(images, crops=True)
+    error, result = model.stream(images, crops=True)
+    assert isinstance(error, ImageError) and result.text == "fine"
+
+
+@pytest.mark.parametrize("angle", [0, 180])
+def test_a_photos_words_come_in_reading_order(model, sign, angle):
+    assert model.read(sign(WORDS, (640, 360)).rotate(angle))[0].text == " ".join(WORDS)
+
+
+def test_a_lone_crop_needs_no_flag(model, sign):
+    assert model.read(sign("Harbour"))[0].text == "Harbour"
+
+
+def test_a_photo_changes_only_around_its_words(model, sign):
+    sharp = sign(WORDS, (640, 360))
+    photo = np.asarray(
+        sharp.filter(ImageFilter.GaussianBlur(1.5)).resize((320, 180), Image.BICUBIC)
+    )
+    (result,), plain = (
+        model.restore(photo),
+        cv2.resize(photo, (640, 360), interpolation=cv2.INTER_CUBIC),
+    )
+    near = shapely.union_all(
+        [shapely.Polygon(2 * word.polygon).buffer(10) for word in result.words]
+    )
+    rows, columns = np.nonzero((result.image != plain).any(2))
+    assert shapely.contains_xy(near, columns, rows).all()
+    assert quality(result.image, sharp) > quality(plain, sharp) + 1
+
+
+def test_small_words_on_seams_of_a_large_photo_are_found_once(model, sign):
+    words = {"Harbour": (1500, 300), "Station": (3030, 620), "Market": (400, 900)}
+    assert model.read(sign(words, (4000, 1000), height=20))[0].text == " ".join(words)
+
+
+def test_scales_reach_a_large_photos_own_pixels():
+    assert scales(720, 1280) == [1]
+    assert scales(5773, 8660)[::2] == pytest.approx([1280 / 8660, 1])
+
+
+def test_reading_order_follows_arcs_and_columns_of_a_row():
+    def on_circle(start, end):
+        angles = np.radians(np.linspace(start, end, 4))
+        points = np.column_stack([np.sin(angles), -np.cos(angles)])
+        return np.concatenate([120 * points, 100 * points[::-1]])
+
+    level = [UNIT_RECTANGLE * (50, 20) + corner for corner in ((-90, 32), (60, 30), (-20, 80))]
+    curves = np.array([on_circle(-80, -35), on_circle(-28, 22), on_circle(29, 80), *level])
+    shuffle = np.random.default_rng(0).permutation(6)
+    assert shuffle[reading_order(curves[shuffle])].tolist() == [0, 1, 2, 3, 4, 5]

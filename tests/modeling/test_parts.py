@@ -1,0 +1,189 @@
+import itertools
+import math
+
+import pytest
+import safetensors.torch
+import torch
+import torchvision
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import build_backbone, build_model
+from detectron2.structures import Instances
+
+from bcsr.engine import Checkpointer
+from bcsr.errors import WeightsError
+from bcsr.modeling import Features, Words, load_model, save_model, tiling
+from bcsr.modeling.growth import grow_alphabet
+from bcsr.modeling.losses import pixel_loss, tp_losses
+from bcsr.modeling.pooler import BezierPooler
+from bcsr.modeling.recognition_heads import AttentionHead, CRNNHead
+from bcsr.modeling.tp_transformer import TPTransformer
+from bcsr.modeling.weights import read_model, resolve
+from bcsr.structures import Alphabet, Beziers
+
+
+def boxes(*rows):
+    return Beziers.from_boxes(torch.tensor(rows).view(-1, 4))
+
+
+def test_the_losses_follow_equations_8_and_9():
+    low, high = torch.tensor([[[0.5, 0.5], [1, 0]]]), torch.tensor([[[0.25, 0.75], [1, 0]]])
+    l1, kl = map(float, tp_losses(low, high, "sum"))
+    assert (l1, kl) == pytest.approx((0.5, 0.25 * math.log(0.5) + 0.75 * math.log(1.5)), abs=1e-5)
+    assert tp_losses(low, high, "mean") == pytest.approx((l1 / 4, kl / 4))
+    error = torch.tensor([[3.0, -4]])
+    assert [pixel_loss(error, 0 * error, norm) for norm in (1, 2)] == pytest.approx(
+        [3.5, 12.5**0.5]
+    )
+
+
+def test_ctc_merges_repeats_and_scores_all_alignments():
+    head = CRNNHead(shape=ShapeSpec(channels=1, height=8), classes=3, channels=[2])
+    steps = torch.tensor([[0.8, 0.1, 0.1], [0.7, 0.1, 0.2], [0.1, 0.1, 0.8], [0.6, 0.3, 0.1]])
+    head.forward = lambda strips: steps.log()[None]
+    texts, scores = head.read(None)
+    paths = itertools.product(range(3), repeat=4)
+    matching = [p for p in paths if [c for c, _ in itertools.groupby(p) if c != 2] == [0, 0]]
+    assert texts.tolist() == [[0, 0]]
+    assert scores.item() == pytest.approx(sum(steps[range(4), path].prod() for path in matching))
+
+
+def test_a_wide_beam_finds_the_likeliest_text_and_one_beam_is_greedy():
+    head = AttentionHead(
+        shape=ShapeSpec(channels=2, height=2), classes=3, hidden=8, max_length=2, beams=27
+    )
+    head.requires_grad_(False).classifier.weight *= 8
+    head.classifier.bias[2] -= 2
+    strips = torch.randn(6, 2, 2, 5)
+    features = head.encode(strips)
+
+    def probability(text):
+        target = torch.tensor([(*text, 2)[:3]]).expand(6, -1)
+        return head.classify(features, target).softmax(2).gather(2, target[..., None]).prod(1)[:, 0]
+
+    every = [text for length in range(4) for text in itertools.product([0, 1], repeat=length)]
+    torch.testing.assert_close(
+        head.read(strips)[1], torch.stack(list(map(probability, every))).amax(0)
+    )
+    head.beams = 1
+    for text, best in zip(
+        head.read(strips)[0].tolist(), head(strips).argmax(2).tolist(), strict=True
+    ):
+        assert [c for c in text if c >= 0] == list(itertools.takewhile(lambda c: c != 2, best))
+
+
+def test_words_are_pooled_from_the_level_of_their_height():
+    shapes = {stride: ShapeSpec(channels=1, stride=stride) for stride in (4, 8, 16)}
+    pooler = BezierPooler(shapes=shapes, height=2, base_width=32, width_per_aspect=0, options={})
+    features = Features({s: torch.full((1, 1, 512 // s, 512 // s), float(s)) for s in shapes}, None)
+    points = boxes(*([9, 9, 400, 9 + height] for height in (200, 20, 100, 95, 400))).tensor
+    strips = pooler(features, Words.unread(torch.zeros(5), points), 4)
+    assert strips.mean((1, 2, 3)).tolist() == pytest.approx([16, 4, 8, 4, 16])
+
+
+def test_the_prior_fills_columns_or_follows_the_curve():
+    def placed(placement):
+        transformer = TPTransformer(classes=5, channels=[8] * 4, placement=placement)
+        return transformer(torch.rand(1, 24, 5), boxes([8, 2, 40, 8]), (16, 64))[0].abs().sum(0)
+
+    columns, curve = placed("columns"), placed("curve")
+    assert torch.equal(columns[0], columns[15]) and columns.any()
+    assert curve[2:8, 8:40].all() and not curve[10:].any() and not curve[:, 42:].any()
+
+
+@pytest.mark.parametrize("name", ["paper/tpg.yaml", "fast/spotter.yaml"])
+def test_dont_care_regions_give_no_loss(config, name):
+    model, image = build_model(config(name)), torch.randint(256, (3, 128, 128))
+
+    def total(regions):
+        fields = {
+            "gt_texts": torch.zeros(len(regions), 0).long(),
+            "gt_ignore": torch.ones(len(regions)).bool(),
+        }
+        return sum(
+            model(
+                [{"image": image, "instances": Instances((128, 128), gt_beziers=regions, **fields)}]
+            ).values()
+        )
+
+    assert total(boxes([-9, -9, 200, 200])) == 0 < total(boxes())
+
+
+def test_tiles_leave_no_seams(model, monkeypatch):
+    backbone, images = model.spotter.backbone, torch.randn(1, 3, 64, 1088)
+    monkeypatch.setattr(tiling, "_TILE", 32)
+    monkeypatch.setattr(tiling, "_MARGIN", 64)
+    local = torch.nn.Sequential(backbone.stem, backbone.stages[0])
+    local.output_shape = lambda: {"p2": ShapeSpec(channels=32, stride=4)}
+    local.register_forward_hook(lambda module, inputs, output: {"p2": output})
+    with torch.no_grad():
+        torch.testing.assert_close(
+            tiling.in_tiles(local, images, torch.neg), local(-images), atol=1e-3, rtol=1e-3
+        )
+
+
+def test_a_torchvision_resnet_starts_the_backbone(config, tmp_path):
+    resnet = torchvision.models.resnet50().eval()
+    safetensors.torch.save_file(resnet.state_dict(), tmp_path / "r50.safetensors")
+    cfg = config("paper/tpg.yaml", {"MODEL.BACKBONE.WEIGHTS": tmp_path / "r50.safetensors"}, False)
+    images = torch.randn(1, 3, 32, 32)
+    expected = torch.nn.Sequential(*list(resnet.children())[:-2])(images)
+    torch.testing.assert_close(
+        build_backbone(cfg).eval().bottom_up(images)["res5"], expected, atol=1e-2, rtol=1e-3
+    )
+
+
+def test_a_grown_reader_reads_as_before(model, sign):
+    cfg, tensors = read_model("bcsr://reader")
+    old, new = Alphabet(), Alphabet().extended("äßЖ")
+    cfg.MODEL.ALPHABET, cfg.MODEL.DEVICE = new.characters, "cpu"
+    grown = build_model(cfg).eval()
+    grown.load_state_dict(grow_alphabet(tensors, grown.state_dict(), old, new))
+    image = torchvision.transforms.functional.pil_to_tensor(sign("Bazaar"))
+    assert new.decode(grown([{"image": image}])[0]["instances"].pred_texts[0].tolist()) == "Bazaar"
+
+
+def test_the_shipped_weights_are_small_half_precision_and_share_one_reader():
+    names = "reader", "restorer", "spotter"
+    reader, restorer, spotter = (read_model(f"bcsr://{name}")[1] for name in names)
+    assert sum(resolve(f"bcsr://{name}").stat().st_size for name in names) < 25e6
+    assert {t.dtype for own in (reader, restorer, spotter) for t in own.values()} == {
+        torch.half,
+        torch.long,
+    }
+    for name, tensor in reader.items():
+        assert torch.equal(restorer[f"prior_generator.reader.{name}"], tensor)
+        assert name.startswith("proposal_head") or torch.equal(spotter[name], tensor)
+
+
+def test_weights_that_do_not_fit_are_refused_with_the_reason(config, tmp_path):
+    cfg, path = config("fast/reader.yaml"), tmp_path / "model.safetensors"
+    model = build_model(cfg)
+    with pytest.raises(WeightsError, match="does not fit"):
+        Checkpointer(model, cfg).load("bcsr://reader")
+
+    other = config("fast/reader.yaml")
+    other.MODEL.ALPHABET = cfg.MODEL.ALPHABET[::-1]
+    save_model(path, model, other)
+    with pytest.raises(WeightsError, match=r"another MODEL\.ALPHABET"):
+        Checkpointer(model, cfg).load(str(path))
+
+    for metadata, reason in (
+        ({"format_version": "2"}, "format version 2"),
+        (None, "not a bcsr model"),
+    ):
+        safetensors.torch.save_file({}, path, metadata)
+        with pytest.raises(WeightsError, match=reason):
+            load_model(path)
+
+
+@pytest.mark.parametrize("name", ["model.pth", "model.pkl"])
+def test_weights_run_no_code(config, tmp_path, name):
+    class Payload:
+        def __reduce__(self):
+            return open, (str(tmp_path / "ran"), "w")
+
+    torch.save({"model": Payload()}, tmp_path / name)
+    cfg = config("fast/reader.yaml")
+    with pytest.raises(WeightsError, match=name):
+        Checkpointer(build_model(cfg), cfg).load(str(tmp_path / name))
+    assert not (tmp_path / "ran").exists()
