@@ -86,8 +86,8 @@ def orientation(image: Image.Image) -> int:
     if image.format == "TIFF":  # Pillow turns these as it opens them.
         return 1
     # Asked directly, a PNG would be decoded in search of a late EXIF chunk.
-    value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return value if value in range(1, 9) else 1
+    value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    return int(value) if value in range(1, 9) else 1
 
 
 def oriented_points(points: np.ndarray, width: int, height: int, turn: int) -> np.ndarray:

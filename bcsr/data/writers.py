@@ -35,7 +35,8 @@ def write_coco(records: Iterable[Record], path: Path) -> None:
     if path.exists():
         raise DataError(f"{path} already exists")
     path.parent.mkdir(parents=True, exist_ok=True)
-    images, annotations = [], []
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
     for number, record in enumerate(records, 1):
         width, height, turn = image_frame(record)
         for word in record["annotations"]:

@@ -185,7 +185,7 @@ def _units(records: Sequence[Record], task: str) -> list[Record]:
     """The usable records. Whole images are held out if there are enough, or else single words."""
     if task == "spot":
         return list(records)
-    usable = [
+    usable: list[Record] = [
         {**record, "annotations": words}
         for record in records
         if (
@@ -200,7 +200,7 @@ def _units(records: Sequence[Record], task: str) -> list[Record]:
         usable = [
             {**record, "annotations": [word]} for record in usable for word in record["annotations"]
         ]
-    return usable  # type: ignore[return-value]
+    return usable
 
 
 def _split[T](items: Sequence[T], noun: str) -> tuple[list[T], list[T]]:

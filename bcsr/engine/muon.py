@@ -92,11 +92,11 @@ def orthogonalise(matrix: Tensor, steps: int = 5) -> Tensor:
         return orthogonalise(matrix.T, steps).T
     a, b, c = _QUINTIC
     matrix = matrix / (matrix.norm() + 1e-12)
-    gram, product = matrix @ matrix.T, None
+    gram, product = matrix @ matrix.T, matrix.new_empty(0)
     for step in range(steps):
         factor = torch.addmm(gram, gram, gram, beta=b, alpha=c)
         factor.diagonal().add_(a)
-        product = factor if product is None else factor @ product
+        product = factor @ product if step else factor
         if step < steps - 1:
             gram = factor @ gram @ factor
     return product @ matrix

@@ -116,7 +116,7 @@ class Trainer(DefaultTrainer):
             with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
                 losses = self.model(list(piece))
             share = len(piece) / len(self.batch)
-            (share * sum(losses.values())).backward()
+            torch.stack([*losses.values()]).sum().mul(share).backward()
             for name, loss in losses.items():
                 totals[name] += share * loss.detach()
         SimpleTrainer.write_metrics(totals, data_time)  # Raises if a loss is not finite.

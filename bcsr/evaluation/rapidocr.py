@@ -1,5 +1,7 @@
 """RapidOCR (PP-OCR) as a judge and a peer. It is a `dev` extra: no model depends on it."""
 
+from typing import Any
+
 import numpy as np
 import torch
 
@@ -15,7 +17,7 @@ class RapidOCR:
                 "RapidOCR is not installed: pip install rapidocr onnxruntime"
             ) from error
         threads = {"EngineConfig.onnxruntime.intra_op_num_threads": torch.get_num_threads()}
-        self._engine = rapidocr.RapidOCR(params={"Global.log_level": "error", **threads})
+        self._engine: Any = rapidocr.RapidOCR(params={"Global.log_level": "error", **threads})
 
     def read(self, crop: np.ndarray) -> str:
         """The text of a word crop."""

@@ -63,7 +63,7 @@ def score_photo(
     cared = legible & np.array([bool(text) for text in texts], bool)
     kept = np.array([text is not None for text in readings], bool)
 
-    counts = {}
+    counts: dict[str, float] = {}
     for task, truths, predictions in (
         ("detection", legible, np.ones_like(kept)),
         ("text", cared, kept),

@@ -81,7 +81,8 @@ def _paste(enlarged: np.ndarray, patch: _Patch, change: Tensor) -> None:
     fade = height * _MARGIN / (1 + 2 * _MARGIN)
     down, along = (_ramp(count, fade) for count in (height, length))
     layers = torch.cat([bicubic(change, (height, length)), torch.outer(down, along)[None]])
-    painted = bezier_paint(layers[None], patch.rois, (1, *patch.pixels.shape[1:]))[0]
+    _, rows, columns = patch.pixels.shape
+    painted = bezier_paint(layers[None], patch.rois, (1, rows, columns))[0]
     current = torch.from_numpy(enlarged[patch.window]).permute(2, 0, 1)
     blended = torch.lerp(current.float(), patch.pixels + painted[:3], painted[3:])
     current.copy_(blended.round_().clamp_(0, 255))

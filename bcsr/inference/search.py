@@ -1,6 +1,7 @@
 """Finds the words of a photo of any size."""
 
 import math
+from typing import Any
 
 import numpy as np
 from detectron2.structures import Instances
@@ -21,10 +22,10 @@ _COVERED = 20  # Text this many pixels high at one scale is not sought at the ne
 _CROP_SIDE, _CROP_CONFIDENCE = 200, 0.6
 
 
-def to_words(found: Instances, model: nn.Module) -> list[Word]:
+def to_words(found: Instances, model: Any) -> list[Word]:
     """A model's "instances" as typed words."""
     found, (height, width) = found.to("cpu"), found.image_size
-    texts = map(model.alphabet.decode, found.pred_texts.tolist())  # type: ignore[union-attr]
+    texts = map(model.alphabet.decode, found.pred_texts.tolist())
     each = zip(texts, found.scores.tolist(), found.pred_beziers.tensor.numpy(), strict=True)
     return [Word.along(text, score, bezier, (width, height)) for text, score, bezier in each]
 

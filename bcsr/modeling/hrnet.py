@@ -30,9 +30,8 @@ class ExchangeUnit(nn.Module):
         for target in maps:
             parts = [next(paths)(x) for x in maps]
             size = target.shape[2:]
-            outputs.append(
-                F.relu(sum(x if x.shape[2:] == size else F.interpolate(x, size) for x in parts))
-            )  # type: ignore[arg-type]
+            parts = [x if x.shape[2:] == size else F.interpolate(x, size) for x in parts]
+            outputs.append(F.relu(sum(parts[1:], parts[0])))
         return outputs
 
 

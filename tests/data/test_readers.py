@@ -1,3 +1,4 @@
+import csv
 import json
 from random import Random
 
@@ -182,6 +183,20 @@ def test_errors_name_the_place_and_cause(folder, name, content, message):
     (folder / name).write_bytes(content)
     with pytest.raises(DataError, match=f"{name}.*{message}"):
         read_dataset(folder / name)
+
+
+@pytest.mark.parametrize(
+    "dialect", [{}, {"delimiter": ";"}, {"delimiter": "\t"}, {"quoting": csv.QUOTE_ALL}]
+)
+def test_polygons_as_a_spreadsheet_saves_them(folder, dialect):
+    rows = [[*FLAT, "5,000", "", "", "", ""], [*np.ravel(LINE[5:11]), "STREET,"], [""] * 13]
+    with (folder / "a.txt").open("w", newline="") as file:
+        csv.writer(file, **dialect).writerows(rows)
+    (photo,) = read_dataset(folder)
+    assert [(w["text"], len(w["polygon"])) for w in photo["annotations"]] == [
+        ("5,000", 4),
+        ("STREET,", 6),
+    ]
 
 
 def test_two_formats_in_a_folder_need_a_choice(folder):

@@ -70,4 +70,4 @@ class CropMapper(Mapper[Crop]):
 
 def to_tensor(image: np.ndarray) -> Tensor:
     """(h, w, 3) -> (3, h, w), sharing memory where the array allows it."""
-    return torch.from_numpy(np.require(image, requirements="CW")).permute(2, 0, 1)
+    return torch.from_numpy(np.require(image, requirements=["C", "W"])).permute(2, 0, 1)

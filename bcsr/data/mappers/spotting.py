@@ -141,7 +141,7 @@ class SpottingMapper(Mapper[Input]):
         shrink = T.ResizeTransform(
             height, width, max(round(height * scale), 1), max(round(width * scale), 1)
         )
-        fields = {key: record[key] for key in ("file_name", "image_id", "annotations")}  # type: ignore[literal-required]
+        fields = {key: record[key] for key in ("file_name", "image_id", "annotations")}
         return {
             "image": to_tensor(shrink.apply_image(image)),
             "height": height,

@@ -38,10 +38,11 @@ def _word(source: Source, item: dict[str, Any]) -> Word:
     fields = {**(item.get("attributes") or {}), **item}
     text = next((fields[key] for key in _TEXT_KEYS if fields.get(key) is not None), None)
     if text is None:
-        if max(classes := item.get("rec") or [_ABCNET.blank]) > _ABCNET.blank:
+        classes = [int(number) for number in item.get("rec") or ()]
+        if max(classes, default=0) > _ABCNET.blank:
             raise ValueError("`rec` is not in ABCNet's 96 classes: give the transcript as `text`")
         text = _ABCNET.decode(classes)
-    ignore = bool(item.get("iscrowd") or item.get("ignore"))
+    ignore = item.get("ignore") or item.get("iscrowd")
     if item.get("bezier_pts"):
         return source.word(text, ignore=ignore, bezier=item["bezier_pts"])
     if (parts := item.get("segmentation")) and isinstance(parts, list):

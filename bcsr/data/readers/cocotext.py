@@ -21,5 +21,5 @@ def read(source: Source) -> Iterator[Record]:
         text = item.get("utf8_string") or ""
         illegible = item.get("legibility") == "illegible" or not text
         word = source.word(text, item.get("mask") or item["polygon"], illegible)
-        records[str(item["image_id"])]["annotations"].append(word)
+        records[str(int(item["image_id"]))]["annotations"].append(word)
     yield from records.values()

@@ -8,19 +8,19 @@ import re
 from collections.abc import Iterator
 
 from ..records import Record, Word
+from .coordinates import NUMBER, first_line, lines
 from .source import Source, points
-from .totaltext import NUMBER
 
 _WITH_TEXT = re.compile(rf"((?:{NUMBER},){{28}})####(.*)")
 _OFFSETS = re.compile(rf"(?:{NUMBER},){{31}}{NUMBER}")
 
 
 def recognises(source: Source) -> bool:
-    return any(form.fullmatch(source.first_line) for form in (_WITH_TEXT, _OFFSETS))
+    return any(form.fullmatch(first_line(source)) for form in (_WITH_TEXT, _OFFSETS))
 
 
 def read(source: Source) -> Iterator[Record]:
-    yield source.record(None, (_word(source, line) for line in source.lines()))
+    yield source.record(None, (_word(source, line) for line in lines(source)))
 
 
 def _word(source: Source, line: str) -> Word:

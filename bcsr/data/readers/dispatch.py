@@ -139,7 +139,8 @@ def _fitting(source: Source) -> list[str]:
 
 def _recognise(sources: list[Source]) -> str:
     """The first format that fits every file that any format fits."""
-    fits, errors = [], []
+    fits: list[list[str]] = []
+    errors = []
     for source in sources:
         try:
             fits += filter(None, [_fitting(source)])

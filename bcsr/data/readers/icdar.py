@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from ..records import Record, Word
+from .coordinates import NUMBER, POLYGON_LINE, first_line, lines, plain_lines
 from .source import Source, unquote
-from .totaltext import NUMBER, POLYGON_LINE
 
 _LINE = re.compile(rf"((?:{NUMBER},){{7}}{NUMBER})(?:,(.*))?")
 _MORE_POINTS = re.compile(rf"{NUMBER},{NUMBER},")
@@ -13,14 +13,14 @@ _THOUSANDS = re.compile(r"\d{1,3}(,\d{3})+")
 
 
 def recognises(source: Source) -> bool:
-    if not (source.path.name.startswith("gt_") and POLYGON_LINE.match(source.first_line)):
+    if not (source.path.name.startswith("gt_") and POLYGON_LINE.match(first_line(source))):
         return False
-    texts = (match[2] or "" for match in map(_LINE.fullmatch, source.text.split("\n")) if match)
+    texts = (match[2] or "" for match in map(_LINE.fullmatch, plain_lines(source)) if match)
     return not any(_MORE_POINTS.match(text) and not _THOUSANDS.fullmatch(text) for text in texts)
 
 
 def read(source: Source) -> Iterator[Record]:
-    yield source.record(None, (_word(source, line) for line in source.lines()))
+    yield source.record(None, (_word(source, line) for line in lines(source)))
 
 
 def _word(source: Source, line: str) -> Word:

@@ -41,4 +41,4 @@ def _word(source: Source, shape: dict[str, Any]) -> Word:
     if shape.get("shape_type") == "rectangle":
         xs, ys = zip(*polygon, strict=True)
         polygon = rectangle(min(xs), min(ys), max(xs), max(ys))
-    return source.word(text, polygon, bool(shape.get("difficult")))
+    return source.word(text, polygon, shape.get("difficult"))

@@ -13,7 +13,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     for image in source.each(source.json["data_list"], "image"):
         words = (
-            source.word(item.get("text") or "", item.get("polygon"), bool(item.get("ignore")))
+            source.word(item.get("text") or "", item.get("polygon"), item.get("ignore"))
             for item in source.each(image["instances"], "instance")
         )
         size = {key: image.get(key) for key in ("width", "height")}

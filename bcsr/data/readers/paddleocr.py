@@ -26,4 +26,4 @@ def read(source: Source) -> Iterator[Record]:
 
 def _word(source: Source, box: dict[str, Any]) -> Word:
     text = "" if box["transcription"] in _UNTRANSCRIBED else box["transcription"]
-    return source.word(text, box["points"], bool(box.get("difficult")))
+    return source.word(text, box["points"], box.get("difficult"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..images import find_images
-from ..records import Record
+from ..records import Record, Word
 from . import crop_list, crop_table
 from .source import ImageFinder, Source
 
@@ -23,16 +23,16 @@ def read(source: Source) -> Iterator[Record]:
         raise ValueError(
             f"{len(single)} crops have no twin in the other folder, such as {min(single)}"
         )
-    words = {}
+    words: dict[Path, list[Word]] = {}
     for name, reader in ("labels.txt", crop_list), ("labels.csv", crop_table):
         if name in children:
             labels = Source(children[name], ImageFinder(children["lr"]))
             with labels.blame():
                 words |= {Path(r["file_name"]): r["annotations"] for r in reader.read(labels)}
-    for name, file in low.items():
+    for stem, file in low.items():
         annotations = words.pop(file, None) or [source.word("")]
         yield Record(
-            file_name=str(file), sharp=str(high[name]), annotations=annotations, source=str(source)
+            file_name=str(file), sharp=str(high[stem]), annotations=annotations, source=str(source)
         )
     if words:
         raise ValueError(f"the labels name {min(words)}, which is not there")

@@ -137,7 +137,12 @@ class Source:
 
     @cached_property
     def json(self) -> Any:
-        return json.loads(self.text)
+        try:
+            return json.loads(self.text)
+        except json.JSONDecodeError as error:
+            raise DataError(
+                f"{self.path}, line {error.lineno}: not valid JSON: {error.msg}"
+            ) from error
 
     def has_keys(self, *keys: str) -> bool:
         """Whether this is a JSON object with these keys."""
@@ -157,9 +162,7 @@ class Source:
         """The lines that are not blank, stripped."""
         return (line.strip() for line in self.each(self.text.split("\n"), "line") if line.strip())
 
-    def word(
-        self, text: Any, polygon: Any = None, ignore: bool = False, bezier: Any = None
-    ) -> Word:
+    def word(self, text: Any, polygon: Any = None, ignore: Any = False, bezier: Any = None) -> Word:
         """A word at the current place. `###`, or `#` alone in an outline, marks it illegible."""
         if not isinstance(text, str | int):
             raise ValueError(f"a transcript must be text, not {text!r}")
@@ -172,7 +175,7 @@ class Source:
         elif polygon is not None:
             word["polygon"] = points(polygon)
         hashes = text.count("#") == len(text) and len(text) >= (1 if "polygon" in word else 3)
-        if ignore or hashes:
+        if str(ignore).lower() in ("true", "1", "1.0") or hashes:
             word["ignore"] = True
         return word
 

@@ -7,20 +7,18 @@ import re
 from collections.abc import Iterator
 
 from ..records import Record, Word
+from .coordinates import NUMBER, POLYGON_LINE, first_line, lines
 from .source import Source, unquote
 
-# No coordinate is written with a leading zero, which keeps a transcript like 1,000,000 whole.
-NUMBER = r"[ \t]*-?(?:0|[1-9]\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?[ \t]*"
-POLYGON_LINE = re.compile(rf"((?:{NUMBER},{NUMBER},)+)(.*)")
 _STRAY_NUMBER = re.compile(rf"{NUMBER},[^\d\s]")
 
 
 def recognises(source: Source) -> bool:
-    return bool(POLYGON_LINE.match(source.first_line))
+    return bool(POLYGON_LINE.match(first_line(source)))
 
 
 def read(source: Source) -> Iterator[Record]:
-    yield source.record(None, (_word(source, line) for line in source.lines()), raw_frame=True)
+    yield source.record(None, (_word(source, line) for line in lines(source)), raw_frame=True)
 
 
 def _word(source: Source, line: str) -> Word:

@@ -61,7 +61,10 @@ class Font:
         return self._rasterise("\uffff").mask
 
     def _rasterise(self, character: str) -> Glyph:
-        bitmap, (left, top) = self._face.getmask2(character, "L", anchor="ls")
+        try:
+            bitmap, (left, top) = self._face.getmask2(character, "L", anchor="ls")
+        except OSError:  # FreeType gives up on a few damaged glyphs, which count as absent.
+            return Glyph(np.zeros((0, 0), np.uint8), 0, 0, SIZE / 4)
         mask = np.frombuffer(bytes(bitmap), np.uint8).reshape(bitmap.size[::-1])
         if mask.any():
             x, y, width, height = cv2.boundingRect(mask)

@@ -100,7 +100,7 @@ def _colour(rng: Random) -> np.ndarray:
 
 
 def _plain(colour: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    return cv2.repeat(colour.astype(np.uint8)[None, None], *shape)
+    return cv2.repeat(colour.astype(np.uint8)[None, None], shape[0], shape[1])
 
 
 def _blend(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarray:

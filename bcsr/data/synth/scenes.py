@@ -51,7 +51,7 @@ class SceneSynthesiser:
         text = self._words.texts(rng).split()[0]
         ink = typeset(text, self._words.fonts.choose(text, rng), rng)
         mask, bezier = warp_line(
-            Line(ink, (0, 0, *ink.shape[::-1])), rng.choice(["slanted", "curved"]), rng
+            Line(ink, (0, 0, ink.shape[1], ink.shape[0])), rng.choice(["slanted", "curved"]), rng
         )
         return mask, [(text, bezier)]
 

@@ -7,6 +7,7 @@ import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
+from detectron2.structures import Instances
 from torch import Tensor, nn
 
 from bcsr.layers import bezier_align
@@ -106,7 +107,7 @@ class BezierSpotter(nn.Module):
             `pred_texts` (padded classes of `alphabet`) and `scores`.
         """
         if not self.training:
-            found = {}
+            found: dict[int, Instances] = {}
             for indices in _similar_sizes([item["image"] for item in inputs]):
                 batch = [inputs[index] for index in indices]
                 words = self.spot(self.extract([item["image"] for item in batch]))

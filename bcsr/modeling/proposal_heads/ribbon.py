@@ -64,11 +64,11 @@ class RibbonHead(ProposalHead):
             (features.sizes / self.stride).ceil().int().tolist()
         ):
             output = outputs[image, :height, :width]
-            for points, score in self._trace(
+            for curve, score in self._trace(
                 output[..., 0].sigmoid().numpy(), output[..., 1:].numpy()
             ):
                 images.append(image)
-                curves.append(self.stride * points)
+                curves.append(self.stride * curve)
                 scores.append(score)
         like = features.sizes
         points = like.new_tensor(np.reshape(curves, (-1, 8, 2)))
