@@ -182,6 +182,8 @@ def _add_data_keys(cfg: CfgNode) -> None:
     cfg.INPUT.PHOTO_DEGRADE_SHARE = 0.0
     # Training crops are shrunk to this height.
     cfg.INPUT.MAX_CROP_HEIGHT = 48
+    # This many training photos stay decoded in memory, in each loader process.
+    cfg.DATALOADER.CACHED_PHOTOS = 0
     # Batches are cut from this many batches' worth of crops, sorted by aspect ratio.
     cfg.DATALOADER.SORTED_BATCHES = 16
 

@@ -16,6 +16,7 @@ SUFFIXES = (
     ".avif",
     ".bmp",
     ".gif",
+    ".heic",  # Not decoded, but a folder's photos must not be passed over in silence.
     ".jfif",
     ".jpeg",
     ".jpg",

@@ -73,6 +73,11 @@ def is_crop(record: Record) -> bool:
     return "key" in record or "crop" in record or (len(words) == 1 and "polygon" not in words[0])
 
 
+def is_file(record: Record) -> bool:
+    """Whether the image is the file `file_name`, as opposed to being in a database or in memory."""
+    return not record.keys() & {"key", "encoded", "pixels"}
+
+
 def curves(word: Word) -> np.ndarray | None:
     """The word's (8, 2) control points, or None if it has no outline.
 
@@ -119,7 +124,7 @@ def load_sharp(record: Record) -> np.ndarray | None:
 
 def require_images(records: list[Record]) -> None:
     """Raise a `DataError` now, not in the middle of a run, if any image file is missing."""
-    on_disk = (r for r in records if not r.keys() & {"key", "encoded", "pixels"})
+    on_disk = filter(is_file, records)
     if missing := [record for record in on_disk if not Path(record["file_name"]).is_file()]:
         first = missing[0]
         raise DataError(

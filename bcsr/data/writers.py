@@ -21,7 +21,7 @@ from bcsr.structures.beziers import UNIT_RECTANGLE
 
 from .crops import TEST_CONTEXT, as_crops
 from .images import oriented_points
-from .records import Record, Word, curves, image_frame, is_crop, load_image, load_sharp
+from .records import Record, Word, curves, image_frame, is_crop, is_file, load_image, load_sharp
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ def write_coco(records: Iterable[Record], path: Path) -> None:
             else:
                 annotations.append({"id": len(annotations) + 1, "image_id": number, **fields})
         file = Path(record["file_name"])
-        if record.keys() & {"key", "pixels", "encoded"}:
+        if not is_file(record):
             file = path.parent / f"{path.stem}_images" / f"{number:07d}.png"
             file.parent.mkdir(exist_ok=True)
             with file.open("xb") as stream:

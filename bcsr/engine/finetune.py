@@ -21,7 +21,7 @@ from bcsr.data.records import is_crop
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.errors import InputError
 from bcsr.modeling.growth import grow_alphabet
-from bcsr.modeling.weights import SHIPPED, load_state, read_model, save_model
+from bcsr.modeling.weights import SHIPPED, load_state, read_model, save_model, task_of
 from bcsr.structures import Alphabet
 
 from .trainer import Trainer
@@ -124,8 +124,8 @@ class FineTuning:
         """The run's config, and the tensors and alphabet that it starts from."""
         task = self.task or _default_task(self.records)
         saved, tensors = read_model(self.model or SHIPPED + _TASKS[task].shipped)
-        if (saved.MODEL.META_ARCHITECTURE == "BCSR") != (task == "restore"):
-            raise InputError(f"{self.model} cannot be trained to {task}: choose another --task")
+        if (own := task_of(saved)) != task:
+            raise InputError(f"{self.model} is a model to {own}, not to {task}: pass --task {own}")
         cfg = merge_config(default_config(), str(files("bcsr.engine") / "recipes" / f"{task}.yaml"))
         cfg.MODEL = saved.MODEL
         cfg.MODEL.DEVICE = str(usable_device(self.device))

@@ -24,6 +24,10 @@ class RapidOCR:
         result = self._engine(_bgr(crop), use_det=False, use_cls=False, return_word_box=False)
         return "".join(result.txts or ())
 
+    def read_all(self, crops: list[np.ndarray]) -> list[str]:
+        """The texts of word crops, in RapidOCR's own batches."""
+        return list(self._engine.recognize_txt([_bgr(crop) for crop in crops]).txts)
+
     def spot(self, photo: np.ndarray) -> list[tuple[np.ndarray, str, float]]:
         """The (4, 2) corners, text and confidence of each word. Lines are split into words."""
         result = self._engine(_bgr(photo), use_det=True, use_cls=True, return_word_box=True)

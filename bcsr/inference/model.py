@@ -45,8 +45,13 @@ class Model:
         self._given: dict[str, Any] = {}
         for path in paths:
             model = load_model(path, self.device)
-            finds = isinstance(model, BezierSpotter) and model.proposal_head.searches
-            kind = "restorer" if isinstance(model, BCSR) else "spotter" if finds else "reader"
+            kind = (
+                "restorer"
+                if isinstance(model, BCSR)
+                else "spotter"
+                if _searches(model)
+                else "reader"
+            )
             if kind in self._given:
                 raise WeightsError(f"{path} is a second {kind}: give one model of each kind")
             self._given[kind] = model
@@ -55,20 +60,24 @@ class Model:
     def reader(self) -> Any:
         """The model that reads crops."""
         prior = getattr(self._given.get("restorer"), "prior_generator", None)
-        given = self._given.get("reader") or (prior and prior.reader) or self._given.get("spotter")
-        return given or self._shipped("reader")
+        given = self._given.get("reader") or (prior and prior.reader)
+        if given:
+            return given
+        spotter = self._given.get("spotter")
+        if spotter and not _reads_pixels(spotter):
+            return spotter
+        return _reading_as(self._shipped("reader"), spotter)
 
     @cached_property
     def spotter(self) -> Any:
         """The model that finds and reads the words of photos."""
         if "spotter" in self._given:
-            return self._given["spotter"]
-        spotter, reader = self._shipped("spotter"), self.reader
-        if not _reads_pixels(reader):
+            return _reading_as(self._given["spotter"], self._given.get("reader"))
+        if _searches(self.reader):
+            return self.reader
+        if not _reads_pixels(self.reader):
             raise WeightsError("The given model reads only crops: pass --crops, or crops=True")
-        spotter.pooler, spotter.recognition_head = reader.pooler, reader.recognition_head
-        spotter.alphabet = reader.alphabet
-        return spotter
+        return _reading_as(self._shipped("spotter"), self.reader)
 
     @cached_property
     def restorer(self) -> BCSR:
@@ -162,6 +171,18 @@ class Model:
 
     def _shipped(self, name: str) -> Any:
         return load_model(SHIPPED + name, self.device)
+
+
+def _searches(model: Any) -> bool:
+    return isinstance(model, BezierSpotter) and model.proposal_head.searches
+
+
+def _reading_as(model: Any, donor: Any) -> Any:
+    """`model`, with the donor's recognition head if both read straight from pixels."""
+    if _reads_pixels(model) and _reads_pixels(donor):
+        model.pooler, model.recognition_head = donor.pooler, donor.recognition_head
+        model.alphabet = donor.alphabet
+    return model
 
 
 def _reads_pixels(model: Any) -> bool:

@@ -16,6 +16,8 @@ from bcsr.config import add_keys
 from bcsr.errors import WeightsError
 from bcsr.files import atomic_write
 
+from .registry import PROPOSAL_HEAD_REGISTRY
+
 FORMAT_VERSION = 1
 SHIPPED = "bcsr://"
 # Where parts came from is no concern of a trained model, which must not fetch them when it loads.
@@ -80,6 +82,14 @@ def read_model(path: str | Path) -> tuple[CfgNode, dict[str, Tensor]]:
     raise WeightsError(
         f"{path} has format version {version} and this bcsr reads up to {FORMAT_VERSION}: upgrade"
     )
+
+
+def task_of(cfg: CfgNode) -> str:
+    """Whether a config's model is one to "read" or "restore" crops, or to "spot" words."""
+    model = cfg.MODEL
+    if model.META_ARCHITECTURE == "BezierSpotter":
+        return "spot" if PROPOSAL_HEAD_REGISTRY.get(model.PROPOSAL_HEAD.NAME).searches else "read"
+    return "restore" if model.META_ARCHITECTURE == "BCSR" else "read"
 
 
 def require_alphabet(found: str, expected: str, source: str | Path) -> None:

@@ -26,6 +26,7 @@ INPUT:
     BACKGROUNDS: [backgrounds]
 DATALOADER:
   SORTED_BATCHES: 1
+  CACHED_PHOTOS: 1500  # About 3 GB.
 DATASETS:
   TRAIN: [totaltext_train, icdar2015_train, synthetic_scenes]
   TRAIN_SHARES: [0.57, 0.25, 0.18]
@@ -42,6 +43,6 @@ SOLVER:
   ANNEAL_SHARE: 0.6
 TEST:
   BATCH_SIZE: 1
-  EVAL_PERIOD: 1000
+  EVAL_PERIOD: 1500
   BEST_METRIC: spotting/text_F
 OUTPUT_DIR: output/spotter

@@ -14,12 +14,13 @@ from fvcore.transforms import Transform
 
 from bcsr.errors import DataError
 from bcsr.structures import Alphabet, Beziers
+from bcsr.structures.alphabet import PADDING
 
 from ..augment import recolour
 from ..crops import to_record
 from ..degrade import degrade
 from ..geometry import Crop, resize
-from ..records import Record, curves, is_crop, load_image
+from ..records import Record, curves, is_crop, is_file, load_image
 from .base import Input, Mapper, to_tensor
 
 
@@ -49,6 +50,7 @@ class SpottingMapper(Mapper[Input]):
         min_crop: a training crop keeps at least this much of each side.
         window: if not 0, training crops are instead squares of this size, mostly around a word.
         degrade_share: the share of training photos that are recoloured and degraded.
+        cached: this many training photos stay decoded in memory.
     """
 
     @configurable
@@ -62,6 +64,7 @@ class SpottingMapper(Mapper[Input]):
         min_crop: float,
         window: int = 0,
         degrade_share: float = 0.0,
+        cached: int = 0,
     ) -> None:
         self.alphabet = alphabet
         self.max_size = max_size
@@ -70,8 +73,10 @@ class SpottingMapper(Mapper[Input]):
         self.min_crop = min_crop
         self.window = window
         # A window suits heads that judge text locally, and can learn from part of a word.
-        self.min_visible = 0.0 if window else 0.6
+        self.min_visible = 0.0 if window else 0.5
         self.degrade_share = degrade_share
+        self.cached = cached
+        self._photos: dict[str, np.ndarray] = {}
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -82,6 +87,7 @@ class SpottingMapper(Mapper[Input]):
             "scales": options.PHOTO_SCALES if augment else [1.0],
             "turn_share": options.PHOTO_TURN_SHARE if augment else 0.0,
             "min_crop": options.PHOTO_MIN_CROP if augment else 1.0,
+            "cached": cfg.DATALOADER.CACHED_PHOTOS,
             "window": options.PHOTO_WINDOW,
             "degrade_share": options.PHOTO_DEGRADE_SHARE if augment else 0.0,
         }
@@ -96,7 +102,7 @@ class SpottingMapper(Mapper[Input]):
 
     def augment(self, item: Record | Crop, rng: Random) -> Input:
         record = to_record(item, "") if isinstance(item, Crop) else item
-        image = load_image(record)
+        image = self._load(record)
         height, width = image.shape[:2]
         scale = rng.choice(self.scales) * min(self.max_size[0] / max(height, width), 1)
         if self.window:
@@ -149,8 +155,16 @@ class SpottingMapper(Mapper[Input]):
             **fields,
         }
 
+    def _load(self, record: Record) -> np.ndarray:
+        if not is_file(record):
+            return load_image(record)
+        name = record["file_name"]
+        if name not in self._photos and len(self._photos) < self.cached:
+            self._photos[name] = load_image(record)
+        return self._photos[name] if name in self._photos else load_image(record)
+
     def _truth(self, record: Record, transform: Transform, image: np.ndarray) -> Instances:
-        """Words that the crop cuts through become don't-care, and those outside it are dropped."""
+        """A word that the crop cuts loses its text or, if little is left, becomes don't-care."""
         fitted = []
         for word in record["annotations"]:
             with suppress(ValueError):  # A polygon with no area marks nothing.
@@ -160,10 +174,14 @@ class SpottingMapper(Mapper[Input]):
         whole = boxes.area()
         boxes.clip(image.shape[:2])
         ignore = torch.tensor([word.get("ignore", False) for word, _ in fitted], dtype=torch.bool)
+        visible = boxes.area() / whole.clamp(min=1e-6)
+        texts = self.alphabet.encode([word["text"] for word, _ in fitted])
+        if not is_crop(record):
+            texts[visible < 0.9] = PADDING
         instances = Instances(
             image.shape[:2],
             gt_beziers=beziers,
-            gt_texts=self.alphabet.encode([word["text"] for word, _ in fitted]),
-            gt_ignore=ignore | (boxes.area() < self.min_visible * whole),
+            gt_texts=texts,
+            gt_ignore=ignore | (visible < self.min_visible),
         )
         return instances[boxes.nonempty()]

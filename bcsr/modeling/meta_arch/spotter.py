@@ -22,6 +22,7 @@ from ..weights import load_weights
 from ..words import Features, Words
 
 _BATCH_PIXELS = 1_500_000
+_NARROW = 0.7
 
 
 @META_ARCH_REGISTRY.register()
@@ -193,15 +194,19 @@ class BezierSpotter(nn.Module):
     def read_hard(self, features: Features, proposals: Words) -> Words:
         """As `read`, but trying the proposal head's alternatives for doubtful words."""
         words = self.read(features, proposals)
-        doubtful = (words.scores < self.retry_below * proposals.scores).nonzero()[:, 0]
+        unsure = words.scores < self.retry_below * proposals.scores
+        # Vertical text taken for level is squeezed into a letter or two, and can look certain.
+        doubtful = (unsure | (words.beziers.aspect_ratios() < _NARROW)).nonzero()[:, 0]
         if not len(doubtful):
             return words
         owners, others = self.proposal_head.alternatives(features, proposals[doubtful])
-        candidates = Words.cat([words, self.read(features, others)])
-        owners = torch.cat([torch.arange(len(words), device=self.device), doubtful[owners]])
+        owners = doubtful[owners]
+        reread = self.read(features, others.replace(scores=proposals.scores[owners]))
+        candidates = Words.cat([words, reread])
+        merit = torch.cat([words.scores, reread.scores * others.scores])
         # Reading nothing is easy along a wrong curve, so any text beats none.
-        merit = candidates.scores - (candidates.texts < 0).all(1).float()
-        return candidates.best(owners, merit)
+        merit -= (candidates.texts < 0).all(1).float()
+        return candidates.best(torch.cat([torch.arange(len(words)).to(owners), owners]), merit)
 
     def read(self, features: Features, words: Words) -> Words:
         """The words with their texts, and their scores multiplied by each text's probability."""

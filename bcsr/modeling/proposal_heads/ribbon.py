@@ -76,7 +76,9 @@ class RibbonHead(ProposalHead):
 
     def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
         """Each word the other way up."""
-        turned = words.replace(points=words.points.roll(4, 1), scores=0.5 * words.scores)
+        turned = words.replace(
+            points=words.points.roll(4, 1), scores=torch.full_like(words.scores, 0.3)
+        )
         return torch.arange(len(words), device=words.images.device), turned
 
     def losses(
