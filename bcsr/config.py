@@ -203,6 +203,8 @@ def _add_data_keys(cfg: CfgNode) -> None:
 
 def _add_solver_keys(solver: CfgNode) -> None:
     solver.OPTIMIZER = "Muon"
+    # [text, factor] pairs: parameters with that text in their name learn that much faster.
+    solver.LR_FACTORS = []
     # Training ends after this many minutes, summed over resumed runs, if MAX_ITER has not come
     # first. 0 is no limit.
     solver.MAX_MINUTES = 0.0

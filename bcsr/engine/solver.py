@@ -1,6 +1,8 @@
 """Optimisers, precision and the learning-rate schedule."""
 
+import math
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -27,10 +29,14 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
     solver = cfg.SOLVER
     if solver.OPTIMIZER not in _OPTIMIZERS:
         raise InputError(f"SOLVER.OPTIMIZER is one of {list(_OPTIMIZERS)}: {solver.OPTIMIZER!r}")
-    params = [param for param in model.parameters() if param.requires_grad]
+    params = defaultdict(list)
+    for name, param in model.named_parameters():
+        factor = math.prod(factor for text, factor in solver.LR_FACTORS if text in name)
+        if param.requires_grad:
+            params[factor, param.ndim <= 1].append(param)
     groups = [
-        {"params": [p for p in params if p.ndim > 1], "weight_decay": solver.WEIGHT_DECAY},
-        {"params": [p for p in params if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": members, "factor": factor, "weight_decay": 0.0 if flat else solver.WEIGHT_DECAY}
+        for (factor, flat), members in sorted(params.items())
     ]
     return _OPTIMIZERS[solver.OPTIMIZER](groups, lr=solver.BASE_LR)
 
@@ -77,7 +83,7 @@ class Schedule(HookBase):
     def before_step(self) -> None:
         rate = self.rate(self.trainer.iter, self.seconds)
         for group in self.trainer.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group.get("factor", 1)
         self.trainer.storage.put_scalar("lr", rate, smoothing_hint=False)
 
     def after_step(self) -> None:

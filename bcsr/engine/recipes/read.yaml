@@ -1,4 +1,5 @@
 # How `bcsr train` fine-tunes a reader. The model's own keys come from its file.
+VERSION: 2
 TASK: read
 SEED: 1
 DATALOADER:
@@ -6,10 +7,12 @@ DATALOADER:
   SORTED_BATCHES: 8
 INPUT:
   SYNTH:
-    WORDS_SHARE: 0.45
+    WORDS_SHARE: 0.2  # With more, specks on real signs start to read as accents.
 SOLVER:
   IMS_PER_BATCH: 48
-  BASE_LR: 0.0002
+  BASE_LR: 0.0003
+  # New classes have far to go, and the early layers have the most to forget.
+  LR_FACTORS: [[classifier, 12], [recognition_head.stages, 0.3], [proposal_head.encoder, 0.1], [offsets, 0.1]]
   WEIGHT_DECAY: 0.0
   WARMUP_ITERS: 10
   STEPS: []
