@@ -18,6 +18,7 @@ from bcsr.modeling import BCSR, BezierSpotter, Words, load_model
 from bcsr.modeling.weights import SHIPPED
 
 from .blend import restore_photo
+from .folding import fold_batch_norm
 from .results import Result
 from .search import search, to_words
 
@@ -44,7 +45,7 @@ class Model:
         self.device = usable_device(device)
         self._given: dict[str, Any] = {}
         for path in paths:
-            model = load_model(path, self.device)
+            model = self._load(path)
             kind = (
                 "restorer"
                 if isinstance(model, BCSR)
@@ -66,7 +67,7 @@ class Model:
         spotter = self._given.get("spotter")
         if spotter and not _reads_pixels(spotter):
             return spotter
-        return _reading_as(self._shipped("reader"), spotter)
+        return _reading_as(self._load(SHIPPED + "reader"), spotter)
 
     @cached_property
     def spotter(self) -> Any:
@@ -77,14 +78,14 @@ class Model:
             return self.reader
         if not _reads_pixels(self.reader):
             raise WeightsError("The given model reads only crops: pass --crops, or crops=True")
-        return _reading_as(self._shipped("spotter"), self.reader)
+        return _reading_as(self._load(SHIPPED + "spotter"), self.reader)
 
     @cached_property
     def restorer(self) -> BCSR:
         """The model that restores crops, and the words of photos."""
         if "restorer" in self._given:
             return self._given["restorer"]
-        restorer = self._shipped("restorer")
+        restorer = self._load(SHIPPED + "restorer")
         if _reads_pixels(self.reader):
             restorer.prior_generator.replace_reader(self.reader)
         return restorer
@@ -169,8 +170,9 @@ class Model:
         restored = restore_photo(image, words, self.restorer, scale) if scale else None
         return Result(None, image.shape[1], image.shape[0], words, restored)
 
-    def _shipped(self, name: str) -> Any:
-        return load_model(SHIPPED + name, self.device)
+    def _load(self, path: str | Path) -> Any:
+        fold_batch_norm(model := load_model(path, self.device))
+        return model
 
 
 def _searches(model: Any) -> bool:
@@ -199,7 +201,8 @@ def _open(source: ImageSource, crops: bool, scale: int | None) -> tuple[str | No
         )
     if scale and pixels * scale**2 > MAX_RESTORED_PIXELS:
         raise ImageError(f"{name}: enlarged, it would pass {MAX_RESTORED_PIXELS:,} pixels")
-    return path, image
+    # Crops wait for their batch, by which time the caller may have reused its array.
+    return path, image.copy() if crops and isinstance(source, np.ndarray) else image
 
 
 def _raising(results: Iterable[Result | ImageError]) -> list[Result]:

@@ -9,6 +9,8 @@ from torch import nn
 
 from bcsr.data.geometry import resize
 from bcsr.data.mappers import to_tensor
+from bcsr.data.mappers.spotting import QuarterTurn
+from bcsr.structures import Beziers
 from bcsr.structures.bernstein import outline
 from bcsr.structures.polygons import suppress
 
@@ -19,6 +21,7 @@ _OVERVIEW = 1280  # The longer side at which a photo is searched first.
 _MAX_ZOOM = 3  # A small photo is enlarged at most this much, and a large one in such steps.
 _MAX_PIXELS = 52_000_000  # Of the finest search.
 _COVERED = 20  # Text this many pixels high at one scale is not sought at the next, finer one.
+_TURNED_SHARE = 0.3
 _CROP_SIDE, _CROP_CONFIDENCE = 200, 0.6
 
 
@@ -45,24 +48,47 @@ def scales(height: int, width: int) -> list[float]:
 def search(image: np.ndarray, spotter: nn.Module, reader: nn.Module) -> list[Word]:
     """The words of an (h, w, 3) photo in reading order.
 
-    An image that is no larger than a crop is also read as one, in case its text fills it.
+    A photo with much of its text on its side or upside down is searched again, turned. An image
+    that is no larger than a crop is also read as one, in case its text fills it.
     """
-    height, width = image.shape[:2]
-    words, coarser = [], 0.0
-    for scale in scales(height, width):
-        level = image if scale == 1 else resize(image, scale * height, scale * width)
-        (output,) = spotter([{"image": to_tensor(level), "height": height, "width": width}])
-        found = output["instances"]
-        words += to_words(found[found.pred_beziers.sizes()[0] * coarser < _COVERED], spotter)
-        coarser = scale
-    if min(height, width) <= _CROP_SIDE:
+    words = _at_all_scales(image, spotter, 0)
+    if turns := _other_orientation(words):
+        words += _at_all_scales(image, spotter, turns)
+    if min(image.shape[:2]) <= _CROP_SIDE:
         whole = to_words(reader([{"image": to_tensor(image)}])[0]["instances"], reader)
         words += [word for word in whole if word.text and word.confidence > _CROP_CONFIDENCE]
 
-    # Where a word and a piece of it compete, the piece is often read with more confidence.
-    words.sort(key=lambda word: -word.confidence * math.sqrt(len(word.text)))
+    words.sort(key=_weight, reverse=True)
     words = [
-        words[i]
-        for i in suppress([outline(word.bezier, 8) for word in words], 0.5, by_smaller=True)
+        words[i] for i in suppress([outline(w.bezier, 8) for w in words], 0.5, by_smaller=True)
     ]
     return [words[i] for i in reading_order(np.array([word.bezier for word in words]))]
+
+
+def _weight(word: Word) -> float:
+    """Where a word and a piece of it compete, the piece is often read with more confidence."""
+    return word.confidence * math.sqrt(len(word.text))
+
+
+def _other_orientation(words: list[Word]) -> int:
+    """The quarter turns that would level a good share of the words, or 0."""
+    turns = Beziers(np.array([word.bezier for word in words])).turns()
+    votes = np.bincount(turns, [_weight(word) for word in words], minlength=4)
+    best = 1 + int(votes[1:].argmax())
+    return best if votes[best] > _TURNED_SHARE * votes.sum() else 0
+
+
+def _at_all_scales(image: np.ndarray, spotter: nn.Module, turns: int) -> list[Word]:
+    """The words found with the photo turned anticlockwise, in its own frame."""
+    height, width = image.shape[:2]
+    size = (width, height) if turns % 2 else (height, width)
+    words, coarser = [], 0.0
+    for scale in scales(height, width):
+        level = image if scale == 1 else resize(image, scale * height, scale * width)
+        item = {"image": to_tensor(np.rot90(level, turns)), "height": size[0], "width": size[1]}
+        found = spotter([item])[0]["instances"]
+        found = found[found.pred_beziers.sizes()[0] * coarser < _COVERED]
+        found.pred_beziers = found.pred_beziers.transformed(QuarterTurn(-turns % 4, *size))
+        words += to_words(Instances((height, width), **found.get_fields()), spotter)
+        coarser = scale
+    return words

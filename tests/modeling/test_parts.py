@@ -11,6 +11,7 @@ from detectron2.structures import Instances
 
 from bcsr.engine import Checkpointer
 from bcsr.errors import WeightsError
+from bcsr.inference.folding import fold_batch_norm
 from bcsr.modeling import Features, Words, load_model, save_model, tiling
 from bcsr.modeling.growth import grow_alphabet
 from bcsr.modeling.losses import pixel_loss, tp_losses
@@ -119,6 +120,25 @@ def test_tiles_leave_no_seams(model, monkeypatch):
         torch.testing.assert_close(
             tiling.in_tiles(local, images, torch.neg), local(-images), atol=1e-3, rtol=1e-3
         )
+
+
+@pytest.mark.parametrize("name", ["reader", "spotter"])
+def test_folding_batch_norm_changes_no_result(sign, name):
+    model = load_model(f"bcsr://{name}").requires_grad_(False)
+    inputs = [
+        {
+            "image": torchvision.transforms.functional.pil_to_tensor(
+                sign({"Bazaar": (40, 30)}, (200, 96))
+            )
+        }
+    ]
+    (before,) = model(inputs)
+    fold_batch_norm(model)
+    (after,) = model(inputs)
+    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in model.modules())
+    torch.testing.assert_close(
+        after["instances"].scores, before["instances"].scores, atol=1e-3, rtol=0
+    )
 
 
 def test_a_torchvision_resnet_starts_the_backbone(config, tmp_path):
