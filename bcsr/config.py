@@ -149,6 +149,9 @@ def _add_restorer_keys(model: CfgNode) -> None:
     model.SR.MASK = False
     model.SR.ALIGN_SIZE = []
 
+    # The share of the network's change that is applied at a reading's confidence of 0 and of 1.
+    model.SR.STRENGTH = [1.0, 1.0]
+
     model.SR.LOSS = CfgNode()
     # The norm of Eq. 8.
     model.SR.LOSS.PIXEL_NORM = 1

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from bcsr.layers import bezier_align, bezier_paint
 from bcsr.layers.blocks import bicubic
-from bcsr.modeling import BCSR
+from bcsr.modeling import BCSR, Words
 from bcsr.modeling.canvas import HEIGHT
 from bcsr.structures import Beziers
 
@@ -45,15 +45,20 @@ def restore_photo(
     """Enlarge an (h, w, 3) photo, and restore each word straightened and paint the change back."""
     enlarged = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
     beziers = Beziers(np.array([word.bezier for word in words]))
-    regions = beziers[beziers.sizes()[0] < _MAX_HEIGHT].expanded(_MARGIN).scaled(scale, scale)
+    small = beziers.sizes()[0] < _MAX_HEIGHT
+    regions = beziers[small].expanded(_MARGIN).scaled(scale, scale)
     patches = [_cut(enlarged, regions[i]) for i in range(len(regions))]
     if not patches:
         return enlarged
 
     inset = HEIGHT * _MARGIN / (1 + 2 * _MARGIN)
     boxes = [[inset, inset, patch.strip.shape[2] - inset, HEIGHT - inset] for patch in patches]
-    points = Beziers.from_boxes(torch.tensor(boxes)).tensor.to(restorer.device)
-    strips = restorer.restore([{"image": patch.strip, "scale": 1} for patch in patches], points)
+    scores = torch.tensor([word.confidence for word in words])[small]
+    level = Words.unread(
+        torch.arange(len(boxes)), Beziers.from_boxes(torch.tensor(boxes)).tensor, scores
+    )
+    inputs = [{"image": patch.strip, "scale": 1} for patch in patches]
+    strips = restorer.restore(inputs, level.to(restorer.device))
     for patch, strip in zip(patches, strips, strict=True):
         _paste(enlarged, patch, strip.cpu() - patch.strip)
     return enlarged

@@ -161,7 +161,7 @@ class Model:
         ]
         if not scale:
             return results
-        restored = self.restorer.restore(inputs, words.points)
+        restored = self.restorer.restore(inputs, words)
         arrays = (image.permute(1, 2, 0).cpu().contiguous().numpy() for image in restored)
         return [replace(result, image=array) for result, array in zip(results, arrays, strict=True)]
 

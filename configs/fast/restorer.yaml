@@ -12,6 +12,7 @@ MODEL:
   SR:
     NAME: TextUNet
     CHANNELS: [24, 48, 80]
+    STRENGTH: [0.5, 0.9]
     LOSS:
       PIXEL_NORM: 2
       WEIGHTS: {PIXEL: 1.0, FEATURE: 0.06, TEXT: 0.0005}

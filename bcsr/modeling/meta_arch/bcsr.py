@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
@@ -37,6 +38,9 @@ class BCSR(nn.Module):
             the network trusts a prior only as far as the pixels agree.
         loss_weights: of "pixel" (Eq. 8), "gradient", "tp_l1" and "tp_kl" (alpha and beta of
             Eq. 10), and of the frozen reader's "feature" and "text" losses on the restored image.
+        strength: how much of the network's change is applied at test time to text read with no
+            confidence, and with full confidence. Where the reading may be wrong, so may the drawn
+            strokes, and part of the input then stays visible.
     """
 
     training_only = ("teacher.",)
@@ -56,6 +60,7 @@ class BCSR(nn.Module):
         loss_weights: Mapping[str, float],
         pixel_norm: int,
         tp_reduction: str,
+        strength: tuple[float, float] = (1, 1),
     ) -> None:
         super().__init__()
         self.prior_generator = prior_generator
@@ -68,6 +73,7 @@ class BCSR(nn.Module):
         self.loss_weights = {name: weight for name, weight in loss_weights.items() if weight}
         self.pixel_norm = pixel_norm
         self.tp_reduction = tp_reduction
+        self.strength = strength
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
         self.register_load_state_dict_pre_hook(_supply_teacher)
         self.to(memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -87,6 +93,7 @@ class BCSR(nn.Module):
             "loss_weights": {name.lower(): weight for name, weight in loss.WEIGHTS.items()},
             "pixel_norm": loss.PIXEL_NORM,
             "tp_reduction": loss.TP_REDUCTION,
+            "strength": tuple(sr.STRENGTH),
         }
 
     @property
@@ -122,17 +129,19 @@ class BCSR(nn.Module):
         outputs = self.prior_generator.reader(inputs)
         words = Words.from_predictions([output["instances"] for output in outputs], inputs)
         sizes = words.points.new_tensor([item["image"].shape[:0:-1] for item in inputs])
-        restored = self.restore(inputs, words.main(sizes).points)
+        restored = self.restore(inputs, words.main(sizes))
         return [{**out, "restored": image} for out, image in zip(outputs, restored, strict=True)]
 
-    def restore(self, inputs: list[dict[str, Any]], points: Tensor | None) -> list[Tensor]:
-        """Restore crops of any size, given the (N, 8, 2) curves of their text if known.
+    def restore(self, inputs: list[dict[str, Any]], words: Words | None) -> list[Tensor]:
+        """Restore crops of any size, given the one word of each if it has been read.
 
         The network works on a `Canvas` of each. What it changes there is added to a bicubic
         enlargement, so a large, sharp crop keeps its detail.
         """
         images = [item["image"].to(self.device) for item in inputs]
-        canvases = Canvas.for_images(images, points)
+        canvases = Canvas.for_images(images, None if words is None else words.points)
+        scores = [1.0] * len(images) if words is None else words.scores.tolist()
+        strengths = np.interp(scores, (0, 1), self.strength).tolist()
         groups = defaultdict(list)
         for index, canvas in enumerate(canvases):
             groups[canvas.size].append(index)
@@ -143,13 +152,13 @@ class BCSR(nn.Module):
                 indices = batch.tolist()
                 upright = [canvases[i].turn(images[i]) for i in indices]
                 curves = (
-                    None if points is None else torch.stack([canvases[i].points for i in indices])
+                    None if words is None else torch.stack([canvases[i].points for i in indices])
                 )
                 enlarged, sharpened, _ = self._run(upright, (height, width), curves)
                 for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
                     scale = inputs[i].get("scale", 2)
                     size = images[i].shape[1] * scale, images[i].shape[2] * scale
-                    image = bicubic(canvases[i].turn_back(change), size).add_(
+                    image = bicubic(canvases[i].turn_back(strengths[i] * change), size).add_(
                         bicubic(images[i], size)
                     )
                     restored[i] = image.round_().clamp_(0, 255).byte()
