@@ -28,6 +28,9 @@ from .trainer import Trainer
 
 logger = logging.getLogger(__name__)
 
+Figures = dict[str, tuple[int, float]]
+"""Each held-out set's sample count and figure."""
+
 
 class _Task(NamedTuple):
     shipped: str
@@ -41,6 +44,7 @@ _TASKS = {
     "spot": _Task("spotter", ("spotting", "detection_F"), "synthetic_scenes"),
 }
 _HELD_OUT_SHARE, _MAX_HELD_OUT, _SYNTHETIC_SAMPLES = 0.15, 1000, 500
+_KEPT_GAIN = 0.7
 _TRAIN, _DATA, _WORDS, _ENGLISH = "your training data", "your data", "your words", "English"
 
 
@@ -103,6 +107,8 @@ class FineTuning:
             before = self._figures(cfg, trainer.test(cfg, model))
             trainer.resume_or_load(resume)
             after = self._figures(cfg, trainer.train() or trainer.test(cfg, model))
+            if _WORDS in after and not self.records:
+                after = self._step_back(trainer, start, before, after)
         finally:
             for name in datasets:
                 DatasetCatalog.remove(name)
@@ -119,6 +125,24 @@ class FineTuning:
         save_model(self.output, model, cfg)
         shutil.rmtree(folder)
         return Outcome(rows, improved)
+
+    def _step_back(
+        self, trainer: Trainer, start: dict[str, Any], before: Figures, after: Figures
+    ) -> Figures:
+        """Move the weights back towards the start, as far as keeps most of the gain.
+
+        Synthetic words alone make a reader forget some of what real photos taught it.
+        """
+        cfg, model = trainer.cfg, trainer.bare_model
+        end = {name: param.detach().clone() for name, param in model.named_parameters()}
+        enough = before[_WORDS][1] + _KEPT_GAIN * (after[_WORDS][1] - before[_WORDS][1])
+        for share in 0.5, 0.6, 0.7, 0.85, 1.0:
+            blend = {name: start[name].to(own).lerp(own, share) for name, own in end.items()}
+            model.load_state_dict(blend, strict=False)
+            figures = self._figures(cfg, trainer.test(cfg, model))
+            if figures[_WORDS][1] >= enough:
+                break
+        return figures
 
     def _config(self, folder: Path) -> tuple[CfgNode, dict[str, Any], Alphabet]:
         """The run's config, and the tensors and alphabet that it starts from."""
@@ -167,8 +191,7 @@ class FineTuning:
         return datasets
 
     @staticmethod
-    def _figures(cfg: CfgNode, results: dict[str, Any]) -> dict[str, tuple[int, float]]:
-        """Each held-out set's sample count and figure."""
+    def _figures(cfg: CfgNode, results: dict[str, Any]) -> Figures:
         names, (task, metric) = cfg.DATASETS.TEST, _TASKS[cfg.TASK].metric
         results = results if len(names) > 1 else {names[0]: results}
         return {n: (int(results[n][task]["count"]), results[n][task][metric]) for n in names}

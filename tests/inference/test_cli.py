@@ -130,6 +130,13 @@ def test_fine_tuning_saves_a_model_that_loads(run, sign, monkeypatch, task, data
     assert "already exists" in run(f"train {data}", code=2).err
 
 
+def test_words_alone_add_letters(run, monkeypatch):
+    monkeypatch.setattr("bcsr.engine.finetune._SYNTHETIC_SAMPLES", 8)
+    Path("words.txt").write_text("Grüße\nStraße\n", encoding="utf-8")
+    assert "your words" in run("train --words words.txt --characters é --minutes 0.005").out
+    assert bcsr.load("model.safetensors").reader.alphabet.characters.endswith("~ßéü")
+
+
 def test_the_report_works_in_a_browser_and_runs_no_text(tmp_path, sign):
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium")
