@@ -78,6 +78,8 @@ class Saver(PeriodicHook):
 
     def run(self) -> None:
         trainer = self.trainer
+        if not all(tensor.isfinite().all() for tensor in trainer.model.state_dict().values()):
+            raise FloatingPointError(f"Weights became infinite or NaN at iteration {trainer.iter}")
         if self.finished:
             path = Path(trainer.cfg.OUTPUT_DIR, "model_final.safetensors")
             save_model(path, trainer.bare_model, trainer.cfg)

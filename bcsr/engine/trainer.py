@@ -113,8 +113,7 @@ class Trainer(DefaultTrainer):
         self.optimizer.zero_grad()
         totals: dict[str, Any] = defaultdict(float)
         for piece in batched(self.batch, self.cfg.SOLVER.IMS_PER_PASS or len(self.batch)):
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-                losses = self.model(list(piece))
+            losses = self._losses(list(piece))
             share = len(piece) / len(self.batch)
             torch.stack([*losses.values()]).sum().mul(share).backward()
             for name, loss in losses.items():
@@ -126,6 +125,16 @@ class Trainer(DefaultTrainer):
                 f"The gradient became infinite or NaN at iteration {self.iter}"
             )
         self.optimizer.step()
+
+    def _losses(self, inputs: Batch) -> dict[str, torch.Tensor]:
+        try:
+            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+                return dict(self.model(inputs))
+        except ValueError as error:
+            if "finite" not in str(error):  # BezierAlign meets a diverged curve before any loss.
+                raise
+            message = f"The curves became infinite or NaN at iteration {self.iter}"
+            raise FloatingPointError(message) from error
 
     def state_dict(self) -> dict[str, Any]:
         state = TrainerBase.state_dict(self)

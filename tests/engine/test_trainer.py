@@ -109,6 +109,8 @@ def test_faults_stop_with_a_message_and_keep_the_checkpoint(train_net, tmp_path,
         train_net(more=longer)
     with pytest.raises(SystemExit, match="infinite or NaN at iteration"):
         train_net("--resume", more={**longer, "MODEL.PROPOSAL_HEAD.LOSS_WEIGHT": 1e99})
+    with pytest.raises(SystemExit, match="infinite or NaN at iteration 3"):
+        train_net("--resume", more={**longer, "SOLVER.BASE_LR": 1e30})
 
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
