@@ -62,6 +62,10 @@ def accuracy(model: Any, inputs: Batch, outputs: Batch) -> list[float]:
     ]
 
 
+def similarity(model: Any, inputs: Batch, outputs: Batch) -> list[float]:
+    return [row["1-NED"] for row in RecognitionEvaluator(model.alphabet).measure(inputs, outputs)]
+
+
 def train(cfg: CfgNode) -> Any:
     seed_all_rng(cfg.SEED)
     trainer = Trainer(cfg)
@@ -147,7 +151,8 @@ def main() -> None:
         measures: dict[str, Measure] = {"PSNR": psnr, "RapidOCR": peer_accuracy}
         print(table("bcsr", PRIORS, ["straight", "curved", "TextZoom"], measures, args), end="\n\n")
     if args.paper != "bcsr":
-        print(table("hrnet", BRANCHES, ["straight", "seven sets"], {"accuracy": accuracy}, args))
+        measures = {"accuracy": accuracy, "1-NED": similarity}
+        print(table("hrnet", BRANCHES, ["straight", "seven sets"], measures, args))
 
 
 if __name__ == "__main__":

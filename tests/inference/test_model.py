@@ -10,7 +10,7 @@ from bcsr.inference.order import reading_order
 from bcsr.inference.search import scales
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
-WORDS = {"Harbour": (60, 50), "Street": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
+WORDS = {"Station": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
 
 
 def quality(image, reference):
