@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from bcsr.errors import InputError
@@ -36,6 +37,7 @@ def check(labels: Labels, alphabet: Alphabet, steps: Callable[[Beziers], list[in
     """
     summary = Summary(labels.format, len(labels.records), problems=list(labels.errors))
     readable: list[tuple[Word, np.ndarray]] = []
+    (fewest,) = steps(Beziers(UNIT_RECTANGLE[None]))
     for record in labels.records:
         size = _check_image(record, summary.problems)
         for word in record["annotations"]:
@@ -49,7 +51,7 @@ def check(labels: Labels, alphabet: Alphabet, steps: Callable[[Beziers], list[in
                     f"{word['source']}: characters outside the alphabet: {missing}"
                 )
             try:
-                bezier = _check_outline(word, size)
+                bezier = _check_outline(word, size, _steps_needed(word["text"]) > fewest)
             except ValueError as error:
                 summary.problems.append(f"{word['source']}: {error}")
             else:
@@ -58,7 +60,7 @@ def check(labels: Labels, alphabet: Alphabet, steps: Callable[[Beziers], list[in
     available = steps(Beziers(np.array([bezier for _, bezier in readable])))
     for (word, _), have in zip(readable, available, strict=True):
         text = word["text"]
-        if (need := len(text) + sum(a == b for a, b in pairwise(text))) > have:
+        if (need := _steps_needed(text)) > have:
             summary.problems.append(
                 f"{word['source']}: text too long for CTC: {text[:40]!r} needs {need} "
                 f"steps, and its shape gives {have}"
@@ -86,13 +88,21 @@ def _check_image(record: Record, problems: list[str]) -> tuple[int, int] | None:
     return width, height
 
 
-def _check_outline(word: Word, size: tuple[int, int] | None) -> np.ndarray | None:
-    try:
-        bezier = curves(word)
-    except ValueError as error:
-        raise ValueError(f"degenerate polygon: {error}") from error
-    if bezier is None:
-        return None if size is None else UNIT_RECTANGLE * (max(size), min(size))
-    if size and ((word["polygon"].min(0) >= size).any() or (word["polygon"].max(0) <= 0).any()):
+def _steps_needed(text: str) -> int:
+    """One for each character, and a blank between equal neighbours."""
+    return len(text) + sum(a == b for a, b in pairwise(text))
+
+
+def _check_outline(word: Word, size: tuple[int, int] | None, long: bool) -> np.ndarray | None:
+    """The curves of a `long` word. Fitting is slow, and a short word fits any shape with area."""
+    if "polygon" not in word:
+        return UNIT_RECTANGLE * (max(size), min(size)) if size and long else None
+    polygon, bezier = word["polygon"], None
+    if long or len(polygon) < 4 or cv2.contourArea(polygon.astype(np.float32)) < 1:
+        try:
+            bezier = curves(word)
+        except ValueError as error:
+            raise ValueError(f"degenerate polygon: {error}") from error
+    if size and ((polygon.min(0) >= size).any() or (polygon.max(0) <= 0).any()):
         raise ValueError(f"the polygon lies outside its {size[0]}x{size[1]} image")
     return bezier

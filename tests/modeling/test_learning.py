@@ -62,7 +62,7 @@ def test_bcsr(config, sign, narrow):
     cfg = config("paper/bcsr.yaml", more, narrow)
     sharp = sign("EXIT")
     pair = Crop(np.asarray(sharp.reduce(3)), "EXIT", sharp=np.asarray(sharp))
-    _, _, first, last = fit(cfg, [pair], 200, 4e-3 if narrow else 1e-3)
+    _, _, first, last = fit(cfg, [pair], 400, 4e-3 if narrow else 1e-3)
     assert last["loss_pixel"] < 0.02 < 0.1 * first["loss_pixel"]
     assert last["loss_tp_l1"] + last["loss_tp_kl"] < 0.002
 

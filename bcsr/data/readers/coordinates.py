@@ -17,6 +17,10 @@ def plain_lines(source: Source) -> list[str]:
 
     Spreadsheets change the delimiter, quote cells, and pad all rows to one length.
     """
+    return source.once(_plain_lines)
+
+
+def _plain_lines(source: Source) -> list[str]:
     if not (start := _START.match(source.first_line)):
         return source.text.split("\n") if source.first_line else []
     lines = [line if line.strip(f"{start[2]} \t") else "" for line in source.text.split("\n")]

@@ -143,7 +143,7 @@ def _recognise(sources: list[Source]) -> str:
     errors = []
     for source in sources:
         try:
-            fits += filter(None, [_fitting(source)])
+            fits += filter(None, [source.once(_fitting)])
         except DataError as error:
             errors.append(error)
     if not fits and errors:
@@ -165,7 +165,7 @@ def _files_of(format: str, sources: list[Source]) -> list[Source]:
     fits: dict[Source, list[str]] = {source: [] for source in sources}
     for source in sources:
         with suppress(DataError):
-            fits[source] = _fitting(source)
+            fits[source] = source.once(_fitting)
     suffixes = {source.suffix for source in sources if format in fits[source]}
     if not suffixes:
         return sources

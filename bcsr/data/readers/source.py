@@ -6,7 +6,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path, PureWindowsPath
@@ -107,6 +107,7 @@ class Source:
         self.suffix = path.suffix.lower()
         self.place = ""
         self._finder = finder
+        self._results: dict[object, Any] = {}
 
     def __str__(self) -> str:
         return f"{self.path}, {self.place}" if self.place else str(self.path)
@@ -143,6 +144,12 @@ class Source:
             raise DataError(
                 f"{self.path}, line {error.lineno}: not valid JSON: {error.msg}"
             ) from error
+
+    def once[T](self, function: Callable[["Source"], T]) -> T:
+        """`function(self)`, worked out on the first call only."""
+        if function not in self._results:
+            self._results[function] = function(self)
+        return self._results[function]
 
     def has_keys(self, *keys: str) -> bool:
         """Whether this is a JSON object with these keys."""
