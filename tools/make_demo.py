@@ -56,7 +56,7 @@ def main() -> None:
     blurred = cv2.GaussianBlur(sharp_scene(), (0, 0), 2.4)
     small = Image.fromarray(blurred).reduce(2)
     small.save(FOLDER / "harbour.jpg", quality=85)
-    small.crop((262, 104, 356, 134)).save(FOLDER / "word.png")
+    small.crop((279, 105, 374, 135)).save(FOLDER / "word.png")
 
     (result,) = bcsr.load().restore(FOLDER / "harbour.jpg")
     plain = Image.open(FOLDER / "harbour.jpg").resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC)
