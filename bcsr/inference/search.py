@@ -21,7 +21,7 @@ _OVERVIEW = 1280  # The longer side at which a photo is searched first.
 _MAX_ZOOM = 3  # A small photo is enlarged at most this much, and a large one in such steps.
 _MAX_PIXELS = 52_000_000  # Of the finest search.
 _COVERED = 20  # Text this many pixels high at one scale is not sought at the next, finer one.
-_TURNED_SHARE = 0.3
+_TURNED_SHARE, _DENSE = 0.3, 8
 _CROP_SIDE, _CROP_CONFIDENCE = 200, 0.6
 
 
@@ -45,15 +45,18 @@ def scales(height: int, width: int) -> list[float]:
     return np.geomspace(overview, finest, steps + 1).tolist()
 
 
-def search(image: np.ndarray, spotter: nn.Module, reader: nn.Module) -> list[Word]:
+def search(image: np.ndarray, spotter: Any, reader: nn.Module) -> list[Word]:
     """The words of an (h, w, 3) photo in reading order.
 
     A photo with much of its text on its side or upside down is searched again, turned. An image
     that is no larger than a crop is also read as one, in case its text fills it.
     """
-    words = _at_all_scales(image, spotter, 0)
-    if turns := _other_orientation(words):
+    words, tried = _at_all_scales(image, spotter, 0), {0}
+    turns = _other_orientation(words) if words else int(_dense_on_its_side(image, spotter))
+    while turns not in tried:
         words += _at_all_scales(image, spotter, turns)
+        tried.add(turns)
+        turns = _other_orientation(words)
     if min(image.shape[:2]) <= _CROP_SIDE:
         whole = to_words(reader([{"image": to_tensor(image)}])[0]["instances"], reader)
         words += [word for word in whole if word.text and word.confidence > _CROP_CONFIDENCE]
@@ -76,6 +79,13 @@ def _other_orientation(words: list[Word]) -> int:
     votes = np.bincount(turns, [_weight(word) for word in words], minlength=4)
     best = 1 + int(votes[1:].argmax())
     return best if votes[best] > _TURNED_SHARE * votes.sum() else 0
+
+
+def _dense_on_its_side(image: np.ndarray, spotter: Any) -> bool:
+    """Such text yields no word to vote with, but a glimpse of the turned photo shows it."""
+    zoom = min(_OVERVIEW / 2 / max(image.shape[:2]), 1)
+    glimpse = to_tensor(np.rot90(resize(image, zoom * image.shape[0], zoom * image.shape[1])))
+    return len(spotter.proposal_head.propose(spotter.extract([glimpse]))) >= _DENSE
 
 
 def _at_all_scales(image: np.ndarray, spotter: nn.Module, turns: int) -> list[Word]:

@@ -79,6 +79,14 @@ def test_a_photos_words_come_in_reading_order(model, sign, angle):
     assert model.read(sign(WORDS, (640, 360)).rotate(angle))[0].text == " ".join(WORDS)
 
 
+@pytest.mark.parametrize("angle", [0, 90, 270])
+def test_dense_text_is_read_on_its_side_too(model, sign, angle):
+    line = "the market opens at nine and closes when the last boat has gone"
+    page = sign({line + " " * row: (20, 20 + 26 * row) for row in range(8)}, (1200, 260), 20)
+    words = model.read(page.rotate(angle, expand=True))[0].text.lower().split()
+    assert sum(word in line.split() for word in words) > 0.75 * 8 * len(line.split())
+
+
 def test_a_lone_crop_needs_no_flag(model, sign):
     assert model.read(sign("Harbour"))[0].text == "Harbour"
 
