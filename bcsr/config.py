@@ -79,6 +79,8 @@ def _add_reader_keys(model: CfgNode) -> None:
     model.RECOGNITION_HEAD.CHANNELS = [32, 64, 128, 192]
     # ConvAttentionHead: blocks in the second and third stage, then on the sequence.
     model.RECOGNITION_HEAD.DEPTHS = [1, 1, 3]
+    # ConvAttentionHead: after these blocks on the sequence, a first guess informs the next block.
+    model.RECOGNITION_HEAD.GUESS_AFTER = []
     # AttentionHead: the longest text, and the beam width, with 1 for greedy decoding.
     model.RECOGNITION_HEAD.MAX_LENGTH = 25
     model.RECOGNITION_HEAD.BEAMS = 1
@@ -189,11 +191,15 @@ def _add_data_keys(cfg: CfgNode) -> None:
     cfg.DATALOADER.CACHED_PHOTOS = 0
     # Batches are cut from this many batches' worth of crops, sorted by aspect ratio.
     cfg.DATALOADER.SORTED_BATCHES = 16
+    # Each batch is trained on this many times, for a GPU that outruns the loader's processes.
+    cfg.DATALOADER.BATCH_USES = 1
 
     # The dataset named "synthetic".
     cfg.INPUT.SYNTH = CfgNode()
     # Files or folders, each drawn equally often; empty for the few fonts that come installed.
     cfg.INPUT.SYNTH.FONTS = []
+    # The same for "synthetic_print", which is level text in plain type, badly blurred.
+    cfg.INPUT.SYNTH.PRINT_FONTS = []
     # Folders of photos without text, relative to the datasets folder.
     cfg.INPUT.SYNTH.BACKGROUNDS = []
     # A file with a word on each line, and the share of texts that come from it. The rest are

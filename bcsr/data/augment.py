@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from random import Random
 
 import cv2
@@ -9,11 +10,13 @@ import numpy as np
 
 from bcsr.structures.bernstein import outline
 
-from .geometry import Crop, crop_box
+from .geometry import Crop, crop_box, resize
 
 
 def reframe(crop: Crop, rng: Random) -> Crop:
-    """Turn and shear a little, and cut again. The result has no `sharp` picture."""
+    """Turn and shear a little, and cut again, alike in the image and its sharp picture."""
+    if crop.sharp is not None and crop.sharp.shape != crop.image.shape:
+        crop = crop.with_image(resize(crop.image, *crop.sharp.shape[:2]))
     height, width = crop.image.shape[:2]
     if crop.bezier is None:
         points = np.array([[0, 0], [width, 0], [width, height], [0, height]])
@@ -27,15 +30,17 @@ def reframe(crop: Crop, rng: Random) -> Crop:
     left, top, right, bottom = crop_box(points @ linear.T, margin, rng)
     # OpenCV puts the centre of a pixel at whole coordinates.
     shift = linear @ (0.5, 0.5) - (left + 0.5, top + 0.5)
-    image = cv2.warpAffine(
-        crop.image,
-        np.column_stack([linear, shift]),
-        (right - left, bottom - top),
+    warp = partial(
+        cv2.warpAffine,
+        M=np.column_stack([linear, shift]),
+        dsize=(right - left, bottom - top),
         flags=cv2.INTER_CUBIC,
         borderMode=cv2.BORDER_REPLICATE,
     )
     bezier = None if crop.bezier is None else crop.bezier @ linear.T - (left, top)
-    return Crop(image, crop.text, bezier)
+    return Crop(
+        warp(crop.image), crop.text, bezier, None if crop.sharp is None else warp(crop.sharp)
+    )
 
 
 def recolour(crop: Crop, rng: Random) -> Crop:

@@ -16,7 +16,7 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
     Args:
         image: (h, w, 3) uint8 RGB.
         text_height: in pixels. Blur and shrinking are relative to it.
-        severity: from 0, about as sharp as before, to 1, at the edge of legibility.
+        severity: 0 is about as sharp as before. At 1 most people can no longer read the text.
 
     Returns:
         The same view, usually in fewer pixels.
@@ -25,7 +25,7 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
     spread = severity * 0.095 * text_height  # The standard deviation of all blur together.
     share = rng.random() ** 0.5
     if spread * share > 0.3:
-        image = cv2.filter2D(image, -1, _kernel(spread * share, rng), borderType=cv2.BORDER_REFLECT)
+        image = _blurred(image, _kernel(spread * share, rng), linear=rng.random() < 0.6)
 
     # Sampling at a pitch of p pixels, then interpolating, blurs by about 0.45 p.
     pitch = max(1, min(spread * math.sqrt(1 - share**2) / 0.45, text_height / 7))
@@ -36,12 +36,15 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
         noise = _noise(image.shape, rng)
         if rng.random() < 0.5:
             noise = 2 * cv2.GaussianBlur(noise, (3, 3), 0.8)
-        level = contrast * rng.uniform(0, 0.45) ** 2 + 0.5
+        level = contrast * rng.uniform(0, 0.45 / max(severity, 1) ** 2) ** 2 + 0.5
         image = cv2.addWeighted(image, 1, noise, level, 0, dtype=cv2.CV_8U)
-    if rng.random() < 0.3:
+    if rng.random() < 0.35:
         amount = rng.uniform(0.3, 1.5)
         smooth = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 1.6))
         image = cv2.addWeighted(image, 1 + amount, smooth, -amount, 0)
+    if rng.random() < 0.3:  # Digital zoom.
+        zoom = rng.uniform(1, pitch)
+        image, pitch = resize(image, zoom * height / pitch, zoom * width / pitch), pitch / zoom
     if rng.random() < 0.4:
         quality = rng.randint(35 if pitch < 1.5 and contrast > 20 else 65, 95)
         encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
@@ -49,8 +52,18 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
     return image
 
 
+def _blurred(image: np.ndarray, kernel: np.ndarray, linear: bool) -> np.ndarray:
+    """A lens blurs light, which goes about as a pixel's square, so bright strokes swell."""
+    if not linear:
+        return cv2.filter2D(image, -1, kernel, borderType=cv2.BORDER_REFLECT)
+    light = cv2.filter2D(
+        np.square(image, dtype=np.float32), -1, kernel, borderType=cv2.BORDER_REFLECT
+    )
+    return cv2.convertScaleAbs(cv2.sqrt(np.abs(light)))
+
+
 def _kernel(sigma: float, rng: Random) -> np.ndarray:
-    """A centred Gaussian, defocus disc or motion streak with about this standard deviation."""
+    """A centred Gaussian, defocus disc, motion streak or double image of about this deviation."""
     reach = math.ceil(2.5 * sigma)
     axis = np.arange(-reach, reach + 1, dtype=np.float32)
     angle = rng.choice([rng.gauss(0, 0.3), rng.uniform(0, math.pi)])
@@ -60,8 +73,10 @@ def _kernel(sigma: float, rng: Random) -> np.ndarray:
     if kind < 0.45:
         ratio = rng.uniform(0.8, 1.25)
         kernel = np.exp(-((u / ratio) ** 2 + (v * ratio) ** 2) / (2 * sigma**2))
-    elif kind < 0.8:
+    elif kind < 0.78:
         kernel = np.clip(1.9 * sigma + 0.5 - np.hypot(u, v), 0, 1)
+    elif kind < 0.85:
+        kernel = np.exp(-((abs(u) - 0.9 * sigma) ** 2 + v**2) / (0.6 * sigma**2 + 0.3))
     else:
         kernel = np.clip(2.2 * sigma + 0.5 - abs(u), 0, 1) * np.exp(
             -(v**2) / (0.3 * sigma**2 + 0.3)

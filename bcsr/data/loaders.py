@@ -1,7 +1,9 @@
 """Training batches that depend only on the seed and the iteration, and test batches."""
 
 import logging
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain, count, islice
 from random import Random
 from typing import Any
@@ -14,25 +16,29 @@ from torch.utils.data import DataLoader, Dataset
 
 from bcsr.errors import DataError
 from bcsr.structures import Alphabet
+from bcsr.structures.batches import CropBatch
 
 from .catalog import load_dataset
 from .geometry import Crop
 from .mappers import Mapper
 from .records import Record
-from .synth import SceneSynthesiser, Synthesiser
+from .synth import PrintSynthesiser, SceneSynthesiser, Synthesiser
 
 logger = logging.getLogger(__name__)
 
 _SYNTHETIC: dict[str, Callable[[CfgNode], Callable[[Random], Crop | Record]]] = {
     "synthetic": Synthesiser,
+    "synthetic_print": PrintSynthesiser,
     "synthetic_scenes": lambda cfg: SceneSynthesiser(Synthesiser(cfg)),
 }
 
-Batch = list[dict[str, Any]]
+_ECHO_SPACING = 40  # New batches between two uses of one.
+
+Batch = Sequence[dict[str, Any]]
 
 
-class BatchGroups(Dataset[list[tuple[list[Any], int]]]):
-    """Item i is this process's i-th group of batches: their samples, and a seed for each.
+class BatchGroups(Dataset[list[Batch]]):
+    """Item i is this process's i-th group of batches.
 
     A group's samples are sorted by aspect ratio before they are cut into batches, so little of a
     batch is padding.
@@ -51,7 +57,7 @@ class BatchGroups(Dataset[list[tuple[list[Any], int]]]):
         self.batch_size, self.batches = batch_size, batches
         self.seed, self.rank = seed, comm.get_rank()
 
-    def __getitem__(self, index: int) -> list[tuple[list[Any], int]]:
+    def __getitem__(self, index: int) -> list[Batch]:
         rng = Random(f"{self.seed} {self.rank} {index}")
         samples = [
             self.mapper.augment(
@@ -63,10 +69,10 @@ class BatchGroups(Dataset[list[tuple[list[Any], int]]]):
         starts = list(range(0, len(samples), self.batch_size))
         # All processes take their long words at the same step, or each would wait for another's.
         Random(f"{self.seed} {index}").shuffle(starts)
-        return [(samples[i : i + self.batch_size], rng.getrandbits(64)) for i in starts]
+        return [self.mapper.batch(samples[i : i + self.batch_size], rng) for i in starts]
 
-    def iterate(self, start: int, workers: int) -> Iterator[Batch]:
-        """The endless batches from iteration `start` on."""
+    def iterate(self, start: int, workers: int, device: str = "cpu") -> Iterator[Batch]:
+        """The endless batches from number `start` on."""
         group, skipped = divmod(start, self.batches)
         loader = DataLoader(
             self,
@@ -76,8 +82,24 @@ class BatchGroups(Dataset[list[tuple[list[Any], int]]]):
             collate_fn=list,
             worker_init_fn=_one_opencv_thread,
         )
-        for samples, seed in islice(chain.from_iterable(loader), skipped, None):
-            yield self.mapper.batch(samples, Random(seed))
+        for batch in islice(chain.from_iterable(loader), skipped, None):
+            yield batch.to(device) if isinstance(batch, CropBatch) else batch
+
+
+def echoed(batches: Callable[[int], Iterator[Batch]], start: int, uses: int) -> Iterator[Batch]:
+    """The batches from iteration `start` on, if each is used several times, well apart.
+
+    Args:
+        batches: gives the distinct batches from a number on.
+    """
+    reach = (uses - 1) * _ECHO_SPACING
+    first = max(start // uses - reach, 0)
+    fresh = batches(first)
+    kept = deque(islice(fresh, -(-start // uses) - first), maxlen=reach + 1)
+    for iteration in count(start):
+        if not (echo := iteration % uses):
+            kept.append(next(fresh))
+        yield kept[-1 - echo * _ECHO_SPACING % len(kept)]
 
 
 def _one_opencv_thread(worker: int) -> None:
@@ -103,7 +125,8 @@ def build_train_loader(cfg: CfgNode, mapper: Mapper[Any], seed: int, start: int)
         real = sum(len(source) for source in sources if isinstance(source, list))
         shares = [len(source) if isinstance(source, list) else real or 1 for source in sources]
     groups = BatchGroups(sources, shares, mapper, batch_size, cfg.DATALOADER.SORTED_BATCHES, seed)
-    return groups.iterate(start, cfg.DATALOADER.NUM_WORKERS)
+    batches = partial(groups.iterate, workers=cfg.DATALOADER.NUM_WORKERS, device=cfg.MODEL.DEVICE)
+    return echoed(batches, start, cfg.DATALOADER.BATCH_USES)
 
 
 def _records(cfg: CfgNode, name: str, mapper: Mapper[Any]) -> list[Record]:

@@ -104,9 +104,9 @@ class FineTuning:
             model = trainer.bare_model
             start = grow_alphabet(tensors, model.state_dict(), old, Alphabet(cfg.MODEL.ALPHABET))
             load_state(model, start, self.model or "The shipped model")
-            before = self._figures(cfg, trainer.test(cfg, model))
+            before = self._figures(cfg, trainer.evaluate())
             trainer.resume_or_load(resume)
-            after = self._figures(cfg, trainer.train() or trainer.test(cfg, model))
+            after = self._figures(cfg, trainer.train() or trainer.evaluate())
             if _WORDS in after and not self.records:
                 after = self._step_back(trainer, start, before, after)
         finally:
@@ -139,7 +139,7 @@ class FineTuning:
         for share in 0.5, 0.6, 0.7, 0.85, 1.0:
             blend = {name: start[name].to(own).lerp(own, share) for name, own in end.items()}
             model.load_state_dict(blend, strict=False)
-            figures = self._figures(cfg, trainer.test(cfg, model))
+            figures = self._figures(cfg, trainer.evaluate())
             if figures[_WORDS][1] >= enough:
                 break
         return figures

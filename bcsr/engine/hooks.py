@@ -53,7 +53,7 @@ class Validation(PeriodicHook):
         if comm.get_world_size() > 1:  # Each process has its own batch-norm statistics.
             for buffer in trainer.bare_model.buffers():
                 torch.distributed.broadcast(buffer, src=0)
-        trainer.results = trainer.test(cfg, trainer.bare_model)
+        trainer.results = trainer.evaluate()
         scalars = flatten_results_dict(trainer.results)
         trainer.storage.put_scalars(**scalars, smoothing_hint=False)
         if not (self._metric and scalars and comm.is_main_process()):
@@ -93,7 +93,7 @@ class SampleImages(PeriodicHook):
         model = self.trainer.bare_model
         if hasattr(model, "visualise"):
             with inference_context(model), torch.no_grad():
-                rows = model.visualise(self.trainer.batch[:16])
+                rows = model.visualise(list(self.trainer.batch[:16]))
             cells = [
                 F.interpolate(cell[None].float().cpu(), (32, 128))[0]
                 for row in rows

@@ -1,6 +1,8 @@
 """Muon: momentum whose update to each weight matrix is orthogonalised (Jordan et al., 2024)."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import torch
@@ -25,33 +27,38 @@ class Muon(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
-        matrices = []
         for group in self.param_groups:
             params = [param for param in group["params"] if param.grad is not None]
-            matrices += [(param, group) for param in params if _is_matrix(param)]
             self._adamw([param for param in params if not _is_matrix(param)], group)
-        if not matrices:
-            return
+            if matrices := list(filter(_is_matrix, params)):
+                self._muon(matrices, group)
 
-        # The largest first, so that dealing them out in turn balances the work.
-        matrices.sort(key=lambda item: -item[0].numel() * min(item[0].flatten(1).shape))
-        sizes = [param.numel() for param, _ in matrices]
-        updates = matrices[0][0].new_zeros(sum(sizes))
-        for i, ((param, group), update) in enumerate(
-            zip(matrices, updates.split(sizes), strict=True)
-        ):
-            state = self.state[param]
-            if not state:
-                state["momentum"] = torch.zeros_like(param)
-            state["momentum"].lerp_(param.grad, 1 - group["momentum"])
+    def _muon(self, params: list[Any], group: dict[str, Any]) -> None:
+        # A GPU takes as long to start an operation as to do it, so matrices of one shape are
+        # stacked. The largest come first, so that dealing them out in turn balances the work.
+        stacks = defaultdict(list)
+        for param in sorted(params, key=lambda p: -p.numel() * min(len(p), p.shape[1:].numel())):
+            if not self.state[param]:
+                self.state[param]["momentum"] = torch.zeros_like(param)
+            stacks[param.shape].append(param)
+        params = [param for stack in stacks.values() for param in stack]
+        grads, momenta = [p.grad for p in params], [self.state[p]["momentum"] for p in params]
+        torch._foreach_lerp_(momenta, grads, 1 - group["momentum"])
+        directions = iter(torch._foreach_lerp(grads, momenta, group["momentum"]))
+
+        parts = []
+        for i, stack in enumerate(stacks.values()):
+            matrices = torch.stack(list(islice(directions, len(stack)))).flatten(2)
             if i % comm.get_world_size() == comm.get_rank():
-                direction = param.grad.lerp(state["momentum"], group["momentum"]).flatten(1)
                 # Scaled to the size of a typical AdamW update.
-                update.copy_(orthogonalise(direction).flatten() * 0.2 * max(direction.shape) ** 0.5)
+                parts.append(orthogonalise(matrices) * (0.2 * max(matrices.shape[1:]) ** 0.5))
+            else:
+                parts.append(torch.zeros_like(matrices))
+        updates = torch.cat([part.flatten() for part in parts])
         if comm.get_world_size() > 1:
             dist.all_reduce(updates)
-        for (param, group), update in zip(matrices, updates.split(sizes), strict=True):
-            param.mul_(1 - group["lr"] * group["weight_decay"])
+        torch._foreach_mul_(params, 1 - group["lr"] * group["weight_decay"])
+        for param, update in zip(params, updates.split([p.numel() for p in params]), strict=True):
             param.sub_(update.view(param.shape), alpha=group["lr"])
 
     def _adamw(self, params: list[Any], group: dict[str, Any]) -> None:
@@ -80,23 +87,23 @@ class Muon(torch.optim.Optimizer):
 
 
 def _is_matrix(param: Tensor) -> bool:
-    return param.ndim > 1 and min(len(param), param[0].numel()) >= _MIN_SIDE
+    return param.ndim > 1 and min(len(param), param.shape[1:].numel()) >= _MIN_SIDE
 
 
-def orthogonalise(matrix: Tensor, steps: int = 5) -> Tensor:
-    """Bring the singular values of an (m, n) matrix near 1 by Newton-Schulz iteration.
+def orthogonalise(matrices: Tensor, steps: int = 5) -> Tensor:
+    """Bring the singular values of (N, m, n) matrices near 1 by Newton-Schulz iteration.
 
     The iteration runs on the smaller Gram matrix, which is far cheaper for a wide convolution.
     """
-    if len(matrix) > matrix.shape[1]:
-        return orthogonalise(matrix.T, steps).T
+    if matrices.shape[1] > matrices.shape[2]:
+        return orthogonalise(matrices.mT, steps).mT
     a, b, c = _QUINTIC
-    matrix = matrix / (matrix.norm() + 1e-12)
-    gram, product = matrix @ matrix.T, matrix.new_empty(0)
+    matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    gram, product = matrices.bmm(matrices.mT), matrices.new_empty(0)
     for step in range(steps):
-        factor = torch.addmm(gram, gram, gram, beta=b, alpha=c)
-        factor.diagonal().add_(a)
-        product = factor @ product if step else factor
+        factor = torch.baddbmm(gram, gram, gram, beta=b, alpha=c)
+        factor.diagonal(dim1=1, dim2=2).add_(a)
+        product = factor.bmm(product) if step else factor
         if step < steps - 1:
-            gram = factor @ gram @ factor
-    return product @ matrix
+            gram = factor.bmm(gram).bmm(factor)
+    return product.bmm(matrices)

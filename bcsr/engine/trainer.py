@@ -5,14 +5,14 @@ import time
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import batched
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import DefaultTrainer, HookBase, SimpleTrainer, TrainerBase, hooks
-from detectron2.evaluation import DatasetEvaluator
+from detectron2.evaluation import DatasetEvaluator, inference_on_dataset, print_csv_format
 from detectron2.utils import comm
 from detectron2.utils.events import EventStorage
 from fvcore.nn import get_bn_modules
@@ -83,9 +83,7 @@ class Trainer(DefaultTrainer):
 
     def train(self) -> dict[str, Any]:
         """Train until MAX_ITER or MAX_MINUTES, and return the last evaluation."""
-        for name in self.cfg.DATASETS.TEST:  # Fail now, not after hours.
-            self.build_test_loader(self.cfg, name)
-            self.build_evaluator(self.cfg, name)
+        _ = self._tests  # Fail now, not after hours.
         self._batches = self.build_train_loader(self.cfg, self.seed, self.start_iter)
         self.iter = self.start_iter
         logger.info("Training from iteration %d", self.iter)
@@ -101,6 +99,21 @@ class Trainer(DefaultTrainer):
                 self.after_train()
         return self.results
 
+    def evaluate(self) -> dict[str, Any]:
+        """As `test` on the model in training, with the datasets loaded only once."""
+        results = {}
+        for name, (loader, evaluator) in self._tests.items():
+            results[name] = inference_on_dataset(self.bare_model, loader, evaluator)
+            print_csv_format(results[name])
+        return next(iter(results.values())) if len(results) == 1 else results
+
+    @cached_property
+    def _tests(self) -> dict[str, tuple[DataLoader[Any], DatasetEvaluator]]:
+        return {
+            name: (self.build_test_loader(self.cfg, name), self.build_evaluator(self.cfg, name))
+            for name in self.cfg.DATASETS.TEST
+        }
+
     def run_step(self) -> None:
         start = time.perf_counter()
         self.batch = next(self._batches)
@@ -112,8 +125,9 @@ class Trainer(DefaultTrainer):
         torch.manual_seed(hash((self.seed, self.iter, comm.get_rank())) % 2**32)
         self.optimizer.zero_grad()
         totals: dict[str, Any] = defaultdict(float)
-        for piece in batched(self.batch, self.cfg.SOLVER.IMS_PER_PASS or len(self.batch)):
-            losses = self._losses(list(piece))
+        size = self.cfg.SOLVER.IMS_PER_PASS or len(self.batch)
+        for first in range(0, len(self.batch), size):
+            losses = self._losses(piece := self.batch[first : first + size])
             share = len(piece) / len(self.batch)
             torch.stack([*losses.values()]).sum().mul(share).backward()
             for name, loss in losses.items():

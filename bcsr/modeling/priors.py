@@ -96,7 +96,8 @@ class SpotterPrior(PriorGenerator):
         return self
 
     def straighten(self, images: Tensor, points: Tensor | None) -> tuple[Tensor, Tensor]:
-        features = self.reader.extract(images.unbind())
+        sizes = torch.tensor(images.shape[:1:-1]).expand(len(images), 2)
+        features = self.reader.extract_padded(images.permute(0, 2, 3, 1), sizes)
         if points is None:
             with torch.no_grad():
                 points = self.reader.proposal_head.propose(features).main(features.sizes).points

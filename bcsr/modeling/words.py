@@ -13,6 +13,7 @@ from torch import Tensor
 
 from bcsr.structures import Beziers
 from bcsr.structures.alphabet import PADDING
+from bcsr.structures.batches import CropBatch
 
 
 @dataclass
@@ -51,8 +52,13 @@ class Words:
         return cls(images, points, scores, images.new_empty(len(images), 0))
 
     @classmethod
-    def from_targets(cls, targets: Sequence[Instances]) -> tuple[Words, Words]:
-        """The legible words and the don't-care regions of each image's ground truth."""
+    def from_targets(cls, inputs: Sequence[dict[str, Any]]) -> tuple[Words, Words]:
+        """The legible words and the don't-care regions in the "instances" of training inputs."""
+        if isinstance(inputs, CropBatch):
+            images = torch.arange(len(inputs), device=inputs.points.device)
+            words = cls(images, inputs.points, inputs.has_curves.float(), inputs.texts)
+            return words, words[images[:0]]
+        targets = [item["instances"].to("cpu") for item in inputs]
 
         def flags(name: str, default: bool) -> Tensor:
             return torch.cat(
@@ -100,7 +106,7 @@ class Words:
     def __getitem__(self, index: Tensor) -> Words:
         return Words(*(getattr(self, field.name)[index] for field in fields(self)))
 
-    def to(self, device: torch.device) -> Words:
+    def to(self, device: torch.device | str) -> Words:
         return Words(*(getattr(self, field.name).to(device) for field in fields(self)))
 
     def replace(self, **changes: Any) -> Words:

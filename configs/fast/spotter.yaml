@@ -1,7 +1,6 @@
-_BASE_: ../base.yaml
+_BASE_: reader.yaml
 TASK: spot
 MODEL:
-  META_ARCHITECTURE: BezierSpotter
   BACKBONE:
     NAME: MobilePyramid
     WEIGHTS: timm/mobilenetv4_conv_small.e2400_r224_in1k
@@ -23,7 +22,6 @@ INPUT:
   PHOTO_DEGRADE_SHARE: 0.3
   SYNTH:
     FONTS: [datasets/fonts/common, datasets/fonts/varied]
-    BACKGROUNDS: [backgrounds]
 DATALOADER:
   SORTED_BATCHES: 1
   CACHED_PHOTOS: 1500  # About 3 GB.
@@ -32,14 +30,10 @@ DATASETS:
   TRAIN_SHARES: [0.57, 0.25, 0.18]
   TEST: [totaltext_val, icdar2015_val]
 SOLVER:
-  OPTIMIZER: Muon
   IMS_PER_BATCH: 16
   BASE_LR: 0.002
   WEIGHT_DECAY: 0.03
   WARMUP_ITERS: 50
-  MAX_GRADIENT_NORM: 20.0
-  MAX_ITER: 1000000
-  MAX_MINUTES: 63.0
   ANNEAL_SHARE: 0.6
 TEST:
   BATCH_SIZE: 1

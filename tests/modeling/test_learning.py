@@ -80,8 +80,7 @@ def test_hrnet(config, crops, narrow):
 def test_the_reader_moves_the_curve_of_an_unlabelled_crop(config, crops):
     cfg = config("fast/reader.yaml")
     model, batch = build_model(cfg), build_mapper(cfg).batch(crops, Random(0))
-    for item in batch:
-        item["instances"].gt_has_curves[:] = False
+    batch.has_curves[:] = False
     losses = model(batch)
     sum(losses.values()).backward()
     assert losses["loss_curve"] == 0 < model.proposal_head.offsets.weight.grad.abs().max()

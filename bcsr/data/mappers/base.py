@@ -1,15 +1,16 @@
 """What the mappers share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from random import Random
 from typing import Any
 
 import numpy as np
 import torch
-from detectron2.structures import Instances
 from torch import Tensor
 
-from bcsr.structures import Alphabet, Beziers
+from bcsr.structures import Alphabet
+from bcsr.structures.batches import CropBatch, pad_images
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
 from ..crops import TEST_CONTEXT, TRAINING_CONTEXT, as_crops
@@ -35,7 +36,7 @@ class Mapper[Sample](ABC):
         """Samples with similar values share a batch."""
 
     @abstractmethod
-    def batch(self, samples: list[Sample], rng: Random) -> list[Input]:
+    def batch(self, samples: list[Sample], rng: Random) -> Sequence[Input]:
         """A model's training inputs."""
 
     @abstractmethod
@@ -55,17 +56,21 @@ class CropMapper(Mapper[Crop]):
         height, length = sample.text_size
         return length / height
 
-    def to_input(self, crop: Crop) -> Input:
-        height, width = crop.image.shape[:2]
-        bezier = UNIT_RECTANGLE * (width, height) if crop.bezier is None else crop.bezier
-        instances = Instances(
-            (height, width),
-            gt_beziers=Beziers(bezier[None]),
-            gt_has_curves=torch.tensor([crop.bezier is not None]),
-            gt_texts=self.alphabet.encode([crop.text]),
+    def collate(self, crops: Sequence[Crop], sharp: Sequence[np.ndarray] = ()) -> CropBatch:
+        """The crops as one batch, with (H, W, 3) targets of one size if there are any."""
+        images, sizes = pad_images([to_tensor(crop.image) for crop in crops])
+        points = [
+            UNIT_RECTANGLE * crop.image.shape[1::-1] if crop.bezier is None else crop.bezier
+            for crop in crops
+        ]
+        return CropBatch(
+            images,
+            sizes,
+            torch.from_numpy(np.array(points, np.float32)),
+            torch.tensor([crop.bezier is not None for crop in crops]),
+            self.alphabet.encode([crop.text for crop in crops]),
+            torch.from_numpy(np.stack(sharp)) if sharp else None,
         )
-        item = {"image": to_tensor(crop.image), "text": crop.text, "instances": instances}
-        return item if crop.sharp is None else {**item, "sharp": to_tensor(crop.sharp)}
 
 
 def to_tensor(image: np.ndarray) -> Tensor:

@@ -1,12 +1,14 @@
 """Data for models that read crops."""
 
 import math
+from dataclasses import replace
 from random import Random
 from typing import Any
 
 from detectron2.config import CfgNode, configurable
 
 from bcsr.structures import Alphabet
+from bcsr.structures.batches import CropBatch
 
 from ..augment import recolour, reframe
 from ..crops import load_crop
@@ -48,26 +50,31 @@ class ReadingMapper(CropMapper):
         if not self.augmentation:
             return crop.upright().shrunk(self.max_height)
 
-        severity = rng.choice([0.3, 0.7, 1]) * rng.random() ** 0.7
-        if crop.sharp is not None and rng.random() < 0.5:
-            crop = crop.with_image(crop.sharp)
-        elif real:  # Real crops are often poor already, and those with a sharp twin always.
-            severity *= 0.7 if crop.sharp is None and rng.random() < 0.6 else 0
+        severity = rng.choice([0.3, 0.65, 1]) * rng.random() ** 0.7
+        if crop.sharp is None:
+            if real:  # Real crops are often poor already.
+                severity *= 0.8 if rng.random() < 0.6 else 0
+        elif real and rng.random() < 0.5:
+            crop, severity = crop.with_image(crop.sharp), 1.3 * rng.random()
+        else:
+            severity = 0
         crop = crop.upright().shrunk(1.5 * self.max_height)
         if real:
-            crop = recolour(reframe(crop, rng), rng)
+            crop = recolour(reframe(replace(crop, sharp=None), rng), rng)
         if severity:
             crop = crop.with_image(degrade(crop.image, crop.text_size[0], severity, rng))
 
         height, width = crop.image.shape[:2]
-        if rng.random() < 0.1 and width < 8 * height:  # As TextZoom's protocol stretches them.
+        # TextZoom's protocol stretches its crops to one size.
+        if rng.random() < (0.06 if severity else 0.25) and width < 10 * height:
             return crop.with_image(resize(crop.image, 16, 64))
         if real:
             crop = crop.with_image(resize(crop.image, height, width * math.exp(rng.gauss(0, 0.15))))
         return crop.shrunk(self.max_height)
 
-    def batch(self, samples: list[Crop], rng: Random) -> list[Input]:
-        return [self.to_input(crop) for crop in samples]
+    def batch(self, samples: list[Crop], rng: Random) -> CropBatch:
+        return self.collate(samples)
 
     def __call__(self, record: Record) -> Input:
-        return self.to_input(load_crop(record))
+        crop = load_crop(record)
+        return {**self.collate([crop])[0], "text": crop.text}

@@ -11,6 +11,7 @@ from detectron2.config import CfgNode, configurable
 from PIL import Image
 
 from bcsr.structures import Alphabet
+from bcsr.structures.batches import CropBatch
 
 from ..augment import recolour, reframe
 from ..crops import load_crop
@@ -27,8 +28,8 @@ class RestoringMapper(CropMapper):
 
     Args:
         size: (height, width) of LR crops in TextZoom's protocol. Targets are twice as large.
-        protocol_share: the share of training batches that are stretched to `size`. The rest keep
-            their resolution and about their aspect ratio.
+        protocol_share: the share of training batches that are stretched to `size`. The rest are
+            enlarged to their targets' size, at about their own aspect ratio.
         augmentation: change the colours and framing of real crops.
     """
 
@@ -58,8 +59,9 @@ class RestoringMapper(CropMapper):
     def augment(self, item: Record | Crop, rng: Random) -> Crop:
         crop = (item if isinstance(item, Crop) else load_crop(item)).upright()
         if self.augmentation and not isinstance(item, Crop):
-            if crop.sharp is None:
-                crop = reframe(crop.shrunk(96), rng)
+            if crop.sharp is not None and rng.random() < 0.2:
+                crop = replace(crop.with_image(crop.sharp), sharp=None)
+            crop = reframe(crop.shrunk(96), rng)
             crop = recolour(crop, rng) if rng.random() < 0.5 else crop
         if crop.sharp is not None:
             return crop
@@ -67,13 +69,13 @@ class RestoringMapper(CropMapper):
             return replace(crop, sharp=crop.image)
         return _degraded(crop, rng.random() ** 0.8, rng)
 
-    def batch(self, samples: list[Crop], rng: Random) -> list[Input]:
+    def batch(self, samples: list[Crop], rng: Random) -> CropBatch:
         if rng.random() < self.protocol_share:
-            return [self._to_protocol(crop) for crop in samples]
+            return self._stretched(samples, self.size, 2)
         height = 2 * self.size[0]
         aspect = median(crop.image.shape[1] / crop.image.shape[0] for crop in samples)
         width = 16 * min(max(round(aspect * height / 16), 2), 14)
-        return [self.to_input(replace(c, sharp=_stretch(c.sharp, height, width))) for c in samples]
+        return self._stretched(samples, (height, width), 1)
 
     def __call__(self, record: Record) -> Input:
         """A crop without a real pair is degraded by a rule seeded from its own pixels."""
@@ -81,12 +83,15 @@ class RestoringMapper(CropMapper):
         if crop.sharp is None:
             rng = Random(zlib.crc32(crop.image.tobytes()))
             crop = _degraded(crop.upright(), rng.uniform(0.4, 1), rng)
-        return self._to_protocol(crop)
+        return {**self._stretched([crop], self.size, 2)[0], "text": crop.text}
 
-    def _to_protocol(self, crop: Crop) -> Input:
-        height, width = self.size
-        low = crop.with_image(_stretch(crop.image, height, width))
-        return self.to_input(replace(low, sharp=_stretch(crop.sharp, 2 * height, 2 * width)))
+    def _stretched(self, crops: list[Crop], size: tuple[int, int], scale: int) -> CropBatch:
+        """A batch of images of this height and width, and of targets `scale` times as large."""
+        height, width = size
+        return self.collate(
+            [crop.with_image(_stretch(crop.image, height, width)) for crop in crops],
+            [_stretch(crop.sharp, scale * height, scale * width) for crop in crops],
+        )
 
 
 def _degraded(crop: Crop, severity: float, rng: Random) -> Crop:

@@ -20,7 +20,7 @@ from ..augment import recolour
 from ..crops import to_record
 from ..degrade import degrade
 from ..geometry import Crop, resize
-from ..records import Record, curves, is_crop, is_file, load_image
+from ..records import Record, Word, curves, is_crop, is_file, load_image
 from .base import Input, Mapper, to_tensor
 
 
@@ -50,7 +50,7 @@ class SpottingMapper(Mapper[Input]):
         min_crop: a training crop keeps at least this much of each side.
         window: if not 0, training crops are instead squares of this size, mostly around a word.
         degrade_share: the share of training photos that are recoloured and degraded.
-        cached: this many training photos stay decoded in memory.
+        cached: this many training photos stay decoded in memory, and their curves are fitted once.
     """
 
     @configurable
@@ -96,9 +96,10 @@ class SpottingMapper(Mapper[Input]):
         for record in records:
             if is_crop(record) and "polygon" not in record["annotations"][0]:
                 raise DataError(f"{record.get('source')}: finding text needs outlined words")
-        return [
+        records = [
             {**record, "image_id": record.get("image_id", i)} for i, record in enumerate(records, 1)
         ]
+        return list(map(_with_curves, records)) if training and self.cached else records
 
     def augment(self, item: Record | Crop, rng: Random) -> Input:
         record = to_record(item, "") if isinstance(item, Crop) else item
@@ -165,17 +166,14 @@ class SpottingMapper(Mapper[Input]):
 
     def _truth(self, record: Record, transform: Transform, image: np.ndarray) -> Instances:
         """A word that the crop cuts loses its text or, if little is left, becomes don't-care."""
-        fitted = []
-        for word in record["annotations"]:
-            with suppress(ValueError):  # A polygon with no area marks nothing.
-                fitted.append((word, curves(word)))
-        beziers = Beziers(np.array([points for _, points in fitted])).transformed(transform)
+        words = _with_curves(record)["annotations"]
+        beziers = Beziers(np.array([word["bezier"] for word in words])).transformed(transform)
         boxes = beziers.boxes()
         whole = boxes.area()
         boxes.clip(image.shape[:2])
-        ignore = torch.tensor([word.get("ignore", False) for word, _ in fitted], dtype=torch.bool)
+        ignore = torch.tensor([word.get("ignore", False) for word in words], dtype=torch.bool)
         visible = boxes.area() / whole.clamp(min=1e-6)
-        texts = self.alphabet.encode([word["text"] for word, _ in fitted])
+        texts = self.alphabet.encode([word["text"] for word in words])
         if not is_crop(record):
             texts[visible < 0.9] = PADDING
         instances = Instances(
@@ -185,3 +183,13 @@ class SpottingMapper(Mapper[Input]):
             gt_ignore=ignore | (visible < self.min_visible),
         )
         return instances[boxes.nonempty()]
+
+
+def _with_curves(record: Record) -> Record:
+    """The record with a "bezier" for each word."""
+    words: list[Word] = []
+    for word in record["annotations"]:
+        with suppress(ValueError):  # A polygon with no area marks nothing.
+            if (bezier := curves(word)) is not None:
+                words.append({**word, "bezier": bezier})
+    return {**record, "annotations": words}

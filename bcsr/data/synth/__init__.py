@@ -2,6 +2,13 @@
 
 from .datasets import synthetic_records
 from .scenes import SceneSynthesiser
-from .synthesiser import LAYOUTS, Synthesiser, read_words
+from .synthesiser import LAYOUTS, PrintSynthesiser, Synthesiser, read_words
 
-__all__ = ["LAYOUTS", "SceneSynthesiser", "Synthesiser", "read_words", "synthetic_records"]
+__all__ = [
+    "LAYOUTS",
+    "PrintSynthesiser",
+    "SceneSynthesiser",
+    "Synthesiser",
+    "read_words",
+    "synthetic_records",
+]

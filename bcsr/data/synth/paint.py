@@ -25,16 +25,16 @@ class Painter:
             cv2.resize(noise, (512, 512), interpolation=cv2.INTER_CUBIC)
         ]
 
-    def __call__(self, mask: np.ndarray, rng: Random) -> np.ndarray:
-        """(h, w) uint8 coverage -> (h, w, 3) uint8 RGB."""
+    def __call__(self, mask: np.ndarray, rng: Random, effects: float = 1) -> np.ndarray:
+        """(h, w) uint8 coverage -> (h, w, 3) uint8 RGB. `effects` scales the odds of ornament."""
         ink, ground = _colour(rng), _colour(rng)
         while (contrast := abs(float((ink - ground) @ _LUMA))) < 55:
             ink, ground = _colour(rng), _colour(rng)
-        image = self._surface(ground, mask.shape, contrast, 0.4, rng)
+        image = self._surface(ground, mask.shape, contrast, 0.45 * effects, rng)
 
         if rng.random() < 0.25:
-            mask = _thickened(mask, rng.uniform(0.3, 1.0))
-        effect = rng.random()
+            mask = _thickened(mask, rng.uniform(0.3, 0.8 + 0.7 * effects))
+        effect = rng.random() / effects
         if effect < 0.16:
             # A third colour on the ink's side of the ground would merge with the letters.
             shade = _colour(rng)
@@ -47,15 +47,17 @@ class Painter:
         elif effect < 0.21:
             glow = cv2.GaussianBlur(mask, (0, 0), rng.uniform(1.5, 4))
             mask = cv2.max(mask, glow)
-        image = _blend(image, self._surface(ink, mask.shape, contrast, 0.2, rng), mask)
+        image = _blend(image, self._surface(ink, mask.shape, contrast, 0.25 * effects, rng), mask)
 
-        if rng.random() < 0.06:
+        if rng.random() < 0.07 * effects:
             height, width = mask.shape
             ends = [(rng.randrange(width), rng.randrange(height)) for _ in range(2)]
             colour = rng.choice([ground, _colour(rng)]).tolist()
-            cv2.line(image, ends[0], ends[1], colour, 1, cv2.LINE_AA)
-        if rng.random() < 0.3:  # Poor light.
-            gain = rng.uniform(0.35, 1)
+            cv2.line(image, ends[0], ends[1], colour, rng.choice([1, 1, 2]), cv2.LINE_AA)
+        if rng.random() < 0.3 * effects:
+            image = _unevenly_lit(image, rng)
+        if rng.random() < 0.35:  # Poor light.
+            gain = rng.uniform(0.25, 1)
             image = cv2.addWeighted(image, gain, image, 0, rng.uniform(0, 160) * (1 - gain))
         return image
 
@@ -106,6 +108,16 @@ def _plain(colour: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 def _blend(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarray:
     alpha = mask * np.float32(1 / 255)
     return cv2.blendLinear(over, under, alpha, 1 - alpha)
+
+
+def _unevenly_lit(image: np.ndarray, rng: Random) -> np.ndarray:
+    """Under patches of shade or glare, with soft edges or hard ones."""
+    rows, columns = rng.randint(1, 3), rng.randint(2, 5)
+    field = np.array([rng.random() for _ in range(rows * columns)], np.float32)
+    field = cv2.resize(field.reshape(rows, columns), image.shape[1::-1])
+    field = np.clip(0.5 + rng.choice([1, 2, 10]) * (field - 0.5), 0, 1)
+    light = np.full_like(image, rng.choice([0, 0, 255]))
+    return _blend(image, light, field * np.float32(rng.uniform(50, 170)))
 
 
 def _thickened(mask: np.ndarray, pixels: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -11,11 +12,12 @@ from detectron2.config import CfgNode, configurable
 from bcsr.errors import DataError
 from bcsr.structures import Alphabet
 
+from ..degrade import degrade
 from ..geometry import Crop
 from ..records import dataset_root
 from .fonts import FontSet
 from .paint import Painter
-from .text import TextSampler
+from .text import PRINT, SIGNS, TextSampler
 from .typeset import surround, typeset
 from .warp import warp_line
 
@@ -36,6 +38,8 @@ class Synthesiser:
         layouts: the share of each of `LAYOUTS`.
     """
 
+    _register, _effects, _neighbours = SIGNS, 1.0, 0.4
+
     @configurable
     def __init__(
         self,
@@ -50,7 +54,7 @@ class Synthesiser:
         if unknown := layouts.keys() - LAYOUTS.keys():
             raise ValueError(f"Unknown layouts {sorted(unknown)}: choose from {list(LAYOUTS)}")
         self._alphabet = alphabet or Alphabet()
-        self.texts = TextSampler(self._alphabet, words, words_share)
+        self.texts = TextSampler(self._alphabet, words, words_share, self._register)
         self.fonts = FontSet(fonts)
         self.painter = Painter(backgrounds)
         self._layouts = dict(layouts)
@@ -74,7 +78,7 @@ class Synthesiser:
         stacked = layout == "vertical" and rng.random() < 0.7
         ink = typeset(text, font, rng, stacked)
 
-        other = self.texts(rng) if rng.random() < 0.35 else ""
+        other = self.texts(rng) if rng.random() < self._neighbours else ""
         neighbour = typeset(other, font, rng) if other and all(map(font.glyph, other)) else None
         mask, bezier = warp_line(surround(ink, neighbour, rng), layout, rng)
 
@@ -85,10 +89,29 @@ class Synthesiser:
             and not self._alphabet.missing(capitals)
         ):
             text = capitals
-        crop = Crop(self.painter(mask, rng), text, bezier)
+        crop = Crop(self.painter(mask, rng, self._effects), text, bezier)
         if layout == "vertical":
             return crop.turned(-1 if stacked else rng.choice([-1, 1]))
         return crop
+
+
+class PrintSynthesiser(Synthesiser):
+    """Renders small print seen from too far: level, plain and badly blurred, with a sharp twin.
+
+    Such text can be read through more blur than lettering on signs, whose shapes vary more.
+    """
+
+    _register, _effects, _neighbours = PRINT, 0.2, 0.55
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        layouts = {"straight": 0.93, "slanted": 0.07}
+        return super().from_config(cfg) | {"fonts": cfg.INPUT.SYNTH.PRINT_FONTS, "layouts": layouts}
+
+    def __call__(self, rng: Random) -> Crop:
+        crop = super().__call__(rng)
+        poor = degrade(crop.image, crop.text_size[0], rng.triangular(0.25, 1.6, 0.85), rng)
+        return replace(crop.with_image(poor), sharp=crop.image)
 
 
 def read_words(path: str | Path) -> list[str]:

@@ -39,7 +39,7 @@ class Warp:
         if rng.random() < 0.08:
             shear -= rng.uniform(0.1, 0.35)
         if layout == "slanted":
-            angle, shear, depth = rng.gauss(0, 0.2), rng.gauss(0, 0.15), rng.uniform(-0.4, 0.4)
+            angle, shear, depth = rng.gauss(0, 0.24), rng.gauss(0, 0.18), rng.uniform(-0.55, 0.55)
         elif layout == "curved":
             angle = rng.gauss(0, 0.28)
             bend = rng.choice([1, 1, -1]) * min(rng.triangular(0.2, 2.6, 0.7), 0.6 * width / height)
@@ -47,7 +47,7 @@ class Warp:
                 curvature = bend / width
             else:
                 arch = 0.4 * bend / width, rng.gauss(0, 0.4) * bend / width**2
-        stretch = math.exp(rng.gauss(-0.08, 0.2))
+        stretch = math.exp(rng.gauss(-0.25, 0.3) if layout == "slanted" else rng.gauss(-0.08, 0.2))
         cos, sin = math.cos(angle), math.sin(angle)
         # A wall seen from the side tilts the baseline and leaves the stems upright.
         tilt = [[1, 0], [sin, 1]] if layout == "slanted" and rng.random() < 0.5 else None

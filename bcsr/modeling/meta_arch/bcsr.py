@@ -2,7 +2,7 @@
 
 import copy
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from bcsr.layers.blocks import bicubic
 from bcsr.structures import Beziers
+from bcsr.structures.batches import CropBatch
 
 from ..canvas import Canvas
 from ..losses import gradient_loss, pixel_loss, tp_losses
@@ -22,7 +23,7 @@ from ..registry import PRIOR_GENERATOR_REGISTRY, SR_NETWORK_REGISTRY
 from ..sr_networks import SRNetwork
 from ..tp_transformer import TPTransformer
 from ..weights import load_weights
-from ..words import Words, cat_texts
+from ..words import Words
 
 _BATCH_PIXELS = 16 * 32 * 128
 
@@ -111,7 +112,7 @@ class BCSR(nn.Module):
             self._judge.eval()
         return self
 
-    def forward(self, inputs: list[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
+    def forward(self, inputs: Sequence[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
         """
         Args:
             inputs: for each crop, "image", (3, h, w) RGB from 0 to 255. In training also "sharp",
@@ -132,7 +133,7 @@ class BCSR(nn.Module):
         restored = self.restore(inputs, words.main(sizes))
         return [{**out, "restored": image} for out, image in zip(outputs, restored, strict=True)]
 
-    def restore(self, inputs: list[dict[str, Any]], words: Words | None) -> list[Tensor]:
+    def restore(self, inputs: Sequence[dict[str, Any]], words: Words | None) -> list[Tensor]:
         """Restore crops of any size, given the one word of each if it has been read.
 
         The network works on a `Canvas` of each. What it changes there is added to a bicubic
@@ -150,11 +151,12 @@ class BCSR(nn.Module):
         for (height, width), members in groups.items():
             for batch in torch.tensor(members).split(max(_BATCH_PIXELS // (height * width), 1)):
                 indices = batch.tolist()
-                upright = [canvases[i].turn(images[i]) for i in indices]
+                size = self._input_size((height, width))
+                low = torch.stack([bicubic(canvases[i].turn(images[i]), size) for i in indices])
                 curves = (
                     None if words is None else torch.stack([canvases[i].points for i in indices])
                 )
-                enlarged, sharpened, _ = self._run(upright, (height, width), curves)
+                enlarged, sharpened, _ = self._run(low, (height, width), curves)
                 for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
                     scale = inputs[i].get("scale", 2)
                     size = images[i].shape[1] * scale, images[i].shape[2] * scale
@@ -164,19 +166,19 @@ class BCSR(nn.Module):
                     restored[i] = image.round_().clamp_(0, 255).byte()
         return [restored[index] for index in range(len(images))]
 
-    def visualise(self, inputs: list[dict[str, Any]]) -> list[list[Tensor]]:
+    def visualise(self, inputs: Sequence[dict[str, Any]]) -> list[list[Tensor]]:
         """For each training input: the crop, its restoration and the target."""
         pairs = zip(inputs, self(inputs), strict=True)
         return [[item["image"], output["restored"], item["sharp"]] for item, output in pairs]
 
+    def _input_size(self, size: tuple[int, int]) -> tuple[int, int]:
+        return size[0] // self.sr_network.scale, size[1] // self.sr_network.scale
+
     def _run(
-        self, images: list[Tensor], size: tuple[int, int], points: Tensor | None = None
+        self, low: Tensor, size: tuple[int, int], points: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Prior | None]:
-        """(N, 3, *size) bicubic enlargements to 255, restorations to 1, and the prior."""
-        scale = self.sr_network.scale
-        low = torch.stack(
-            [bicubic(image, (size[0] // scale, size[1] // scale)) for image in images]
-        )
+        """For the SR network's input: (N, 3, *size) enlargements to 255, restorations to 1, and
+        the prior."""
         low = low.contiguous(memory_format=torch.channels_last)
         enlarged = bicubic(low, size)
         if not (self.prior_generator and self.tp_transformer):
@@ -195,10 +197,15 @@ class BCSR(nn.Module):
         wrong = torch.where(draw < self.prior_noise / 2, blank, probabilities.roll(1, 0))
         return torch.where(draw < self.prior_noise, wrong, probabilities)
 
-    def _losses(self, inputs: list[dict[str, Any]]) -> dict[str, Tensor]:
-        sharp = torch.stack([item["sharp"] for item in inputs]).to(self.device).float()
-        images = [item["image"].to(self.device) for item in inputs]
-        _, restored, prior = self._run(images, (sharp.shape[2], sharp.shape[3]))
+    def _losses(self, inputs: Sequence[dict[str, Any]]) -> dict[str, Tensor]:
+        if isinstance(inputs, CropBatch) and inputs.sharp is not None:
+            sharp, batches = inputs.sharp.movedim(3, 1), [inputs.images.movedim(3, 1)]
+        else:
+            sharp = torch.stack([item["sharp"] for item in inputs])
+            batches = [item["image"][None] for item in inputs]
+        sharp, size = sharp.to(self.device).float(), (sharp.shape[2], sharp.shape[3])
+        low = [bicubic(batch.to(self.device), self._input_size(size)) for batch in batches]
+        _, restored, prior = self._run(torch.cat(low), size)
 
         losses = {"pixel": pixel_loss(restored, sharp / 255, self.pixel_norm)}
         if "gradient" in self.loss_weights:
@@ -214,7 +221,7 @@ class BCSR(nn.Module):
             if legibility:
                 head = self._judge.head
                 features = head.encode(self._judge.straighten(255 * restored, prior.points)[0])
-                texts = cat_texts([item["instances"].gt_texts for item in inputs]).to(self.device)
+                texts = Words.from_targets(inputs)[0].texts.to(self.device)
                 losses["feature"] = (
                     F.l1_loss(features, target.features) / target.features.abs().mean()
                 )

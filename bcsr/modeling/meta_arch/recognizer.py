@@ -18,7 +18,7 @@ from bcsr.structures import Alphabet, Beziers
 from ..recognition_heads import RecognitionHead
 from ..rectifiers import Rectifier
 from ..registry import RECOGNITION_HEAD_REGISTRY, RECTIFIER_REGISTRY
-from ..words import Words, cat_texts
+from ..words import Words
 
 
 @META_ARCH_REGISTRY.register()
@@ -93,7 +93,7 @@ class TextRecognizer(nn.Module):
     def device(self) -> torch.device:
         return self._anchor.device
 
-    def forward(self, inputs: list[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
+    def forward(self, inputs: Sequence[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
         """As `BezierSpotter.forward`, for crops. The one word of each has the crop's outline."""
         images = [item["image"] for item in inputs]
         head = self.recognition_head
@@ -106,7 +106,7 @@ class TextRecognizer(nn.Module):
 
         sharp = self._rectify(images)
         strips, finest = self._encode(self._blur(sharp))
-        texts = cat_texts([item["instances"].gt_texts for item in inputs]).to(self.device)
+        texts = Words.from_targets(inputs)[0].texts.to(self.device)
         losses = {"loss_text": head.loss(head.encode(strips), texts)}
         if self.sr_branch:
             losses["loss_sr"] = self.sr_weight * F.l1_loss(self.sr_branch(finest), sharp.detach())

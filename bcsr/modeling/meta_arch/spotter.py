@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from bcsr.layers import bezier_align
 from bcsr.structures import Alphabet, Beziers
+from bcsr.structures.batches import CropBatch, pad_images
 
 from ..pooler import BezierPooler
 from ..proposal_heads import ProposalHead
@@ -96,7 +97,7 @@ class BezierSpotter(nn.Module):
     def device(self) -> torch.device:
         return self.pixel_mean.device
 
-    def forward(self, inputs: list[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
+    def forward(self, inputs: Sequence[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
         """
         Args:
             inputs: for each image, "image", (3, h, w) RGB from 0 to 255; in training "instances"
@@ -115,8 +116,12 @@ class BezierSpotter(nn.Module):
                 found |= dict(zip(indices, words.to_instances(batch), strict=True))
             return [{"instances": found[index]} for index in range(len(inputs))]
 
-        features = self.extract([item["image"] for item in inputs])
-        truth, ignored = Words.from_targets([item["instances"] for item in inputs])
+        features = (
+            self.extract_padded(inputs.images, inputs.sizes)
+            if isinstance(inputs, CropBatch)
+            else self.extract([item["image"] for item in inputs])
+        )
+        truth, ignored = Words.from_targets(inputs)
         losses, words = self.proposal_head.losses(
             features, truth.to(self.device), ignored.to(self.device)
         )
@@ -152,29 +157,37 @@ class BezierSpotter(nn.Module):
         return [steps[width] for width in widths]
 
     def extract(self, images: Sequence[Tensor]) -> Features:
-        """Batch (3, h, w) images and run the backbone.
+        """Batch (3, h, w) images and run the backbone."""
+        return self.extract_padded(*pad_images(images))
+
+    def extract_padded(self, images: Tensor, sizes: Tensor) -> Features:
+        """Run the backbone on (N, H, W, 3) images, which are zero beyond their (N, 2) w and h.
 
         "pixels" holds each image less its mean colour, so the zeros that BezierAlign finds beyond
         an edge look like more of the image. Its last row and column are repeated once, so that a
         result does not depend on how much padding the rest of the batch causes.
         """
-        sizes = torch.tensor([image.shape[:0:-1] for image in images])
-        largest, multiple = sizes.amax(0), self.backbone.size_divisibility if self.backbone else 1
-        rounded = (largest / max(multiple, 1)).ceil().long() * max(multiple, 1)
-        width, height = rounded.maximum(largest + 2).tolist()
-        pixels = torch.zeros(len(images), height, width, 3, device=self.device)
-        means = []
-        for index, image in enumerate(images):
-            canvas = pixels[index]
-            _, rows, columns = image.shape
-            colours = canvas[:rows, :columns].copy_(image.permute(1, 2, 0))
-            means.append(colours.detach().mean(0).mean(0))
-            colours -= means[-1]
-            canvas[rows] = canvas[rows - 1]
-            canvas[:, columns] = canvas[:, columns - 1]
-        maps = {"pixels": pixels.permute(0, 3, 1, 2).div_(255)}
+        count, rows, columns, _ = images.shape
+        multiple = max(self.backbone.size_divisibility, 1) if self.backbone else 1
+        rounded = [-(-side // multiple) * multiple for side in (columns, rows)]
+        width, height = max(rounded[0], columns + 2), max(rounded[1], rows + 2)
+        pixels = torch.zeros(count, height, width, 3, device=self.device)
+        pixels[:, :rows, :columns] = images.to(self.device)
+
+        sizes = sizes.to(self.device)
+        every, (right, bottom) = torch.arange(count, device=self.device), sizes.unbind(1)
+        means = pixels.detach().sum(1).sum(1) / (right * bottom)[:, None]
+        pixels[every, bottom] = pixels[every, bottom - 1]
+        pixels[every, :, right] = pixels[every, :, right - 1]
+        down, across = (
+            torch.arange(side, device=self.device) <= last[:, None]
+            for side, last in ((height, bottom), (width, right))
+        )
+        fill = (across[..., None] * means[:, None]).view(count, 1, -1)
+        pixels.view(count, height, -1).addcmul_(down[..., None].float(), fill, value=-1)
+        maps = {"pixels": pixels.div_(255).permute(0, 3, 1, 2)}
         if self.backbone:
-            colours = torch.stack(means)[..., None, None] - self.pixel_mean
+            colours = means[..., None, None] - self.pixel_mean
             visible = maps["pixels"][:, :, : rounded[1], : rounded[0]]
             maps |= in_tiles(
                 self.backbone, visible, lambda tile: (255 * tile + colours) / self.pixel_std

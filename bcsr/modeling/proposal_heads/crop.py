@@ -78,7 +78,7 @@ class CropBezierHead(ProposalHead):
         # for a crop without any, towards its outline.
         points = torch.lerp(found.points.detach(), found.points, self.reader_gradient)
         pull = (3 * torch.rand_like(heights) - 1.5).clamp(0, 1)
-        points = torch.lerp(points, truth.points, pull)
+        points = torch.lerp(points, truth.points, pull) + heights * _jitter(points)
         return {"loss_curve": self.loss_weight * loss}, truth.replace(points=points)
 
     def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
@@ -100,6 +100,13 @@ class CropBezierHead(ProposalHead):
         origin, right, down = frames.points[:, [0, 3, 7], None].unbind(1)
         shift = offsets[..., :1] * (right - origin) + offsets[..., 1:] * (down - origin)
         return frames.replace(points=frames.points + 0.2 * shift)
+
+
+def _jitter(points: Tensor) -> Tensor:
+    """(K, 8, 2) shifts in text heights, like the errors of a head that finds words in photos."""
+    spread = (0.14 * torch.rand_like(points[:, :1, :1]) - 0.06).clamp(min=0)
+    starts, ends = (spread * torch.randn_like(points[:, :4])).unflatten(1, (2, 2, 1)).unbind(1)
+    return torch.lerp(starts, ends, torch.linspace(0, 1, 4).to(points)[:, None]).flatten(1, 2)
 
 
 def _frames(features: Features, turns: int) -> Words:

@@ -91,12 +91,14 @@ class RibbonHead(ProposalHead):
             np.ones((count, height, width), np.uint8),
             [],
         )
+        words, ignored = truth.to("cpu"), ignored.to("cpu")
+        regions = ignored.beziers.polygons(8)
         for image in range(count):
-            curves = truth.points[truth.images == image].cpu().numpy() / self.stride
+            curves = words.points[words.images == image].numpy() / self.stride
             owners, points = draw_ribbons(curves, (height, width))
             positive[image] = owners >= 0
             edges.append(points)
-            for polygon in ignored[ignored.images == image].beziers.polygons(8).cpu().numpy():
+            for polygon in regions[ignored.images == image].numpy():
                 cv2.fillPoly(counted[image], [(polygon / self.stride).astype(np.int32)], 0)
 
         on = outputs.new_tensor(positive, dtype=torch.bool)

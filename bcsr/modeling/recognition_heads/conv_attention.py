@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import torch
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
@@ -11,7 +12,7 @@ from bcsr.layers.blocks import ResidualBlock, SequenceBlock, conv_bn_relu, stand
 from bcsr.structures import Alphabet
 
 from ..registry import RECOGNITION_HEAD_REGISTRY
-from .base import CTCHead
+from .base import CTCHead, ctc_loss
 
 
 @RECOGNITION_HEAD_REGISTRY.register()
@@ -22,11 +23,20 @@ class ConvAttentionHead(CTCHead):
         shape: the channels and height of a strip. The height is a multiple of 8.
         channels: of the three stages, then of the sequence.
         depths: residual blocks in the second and third stage, then blocks on the sequence.
+        guess_after: after this many blocks on the sequence, each step is classified and told its
+            guess, so that later blocks can make neighbouring steps agree on one word
+            (self-conditioned CTC; Nozaki and Komatsu, 2021).
     """
 
     @configurable
     def __init__(
-        self, *, shape: ShapeSpec, classes: int, channels: Sequence[int], depths: Sequence[int]
+        self,
+        *,
+        shape: ShapeSpec,
+        classes: int,
+        channels: Sequence[int],
+        depths: Sequence[int],
+        guess_after: Sequence[int] = (),
     ) -> None:
         super().__init__()
         first, second, third, sequence = channels
@@ -43,6 +53,9 @@ class ConvAttentionHead(CTCHead):
             nn.LayerNorm(sequence),
         )
         self.classifier = nn.Linear(sequence, classes)
+        self.guess_after = guess_after
+        if guess_after:
+            self.embedding = nn.Parameter(0.1 * torch.randn(classes, sequence))
 
     @classmethod
     def from_config(cls, cfg: CfgNode, shape: ShapeSpec) -> dict[str, Any]:
@@ -52,6 +65,7 @@ class ConvAttentionHead(CTCHead):
             "classes": len(Alphabet(cfg.MODEL.ALPHABET)),
             "channels": head.CHANNELS,
             "depths": head.DEPTHS,
+            "guess_after": head.GUESS_AFTER,
         }
 
     def encode(self, strips: Tensor) -> Tensor:
@@ -59,4 +73,20 @@ class ConvAttentionHead(CTCHead):
         return self.stages(standardise(strips))
 
     def classify(self, features: Tensor) -> Tensor:
-        return self.classifier(self.sequence(features.permute(0, 3, 2, 1).flatten(2)))
+        return self._guesses(features)[-1]
+
+    def loss(self, features: Tensor, texts: Tensor) -> Tensor:
+        guesses = self._guesses(features)
+        losses = ctc_loss(torch.cat(guesses), texts.repeat(len(guesses), 1))
+        return (losses.mean() + losses[-len(texts) :].mean()) / 2
+
+    def _guesses(self, features: Tensor) -> list[Tensor]:
+        """(K, T, A) logits after each of `guess_after`, and at the end."""
+        project, *blocks, norm = self.sequence
+        x, guesses = project(features.permute(0, 3, 2, 1).flatten(2)), []
+        for depth, block in enumerate(blocks, 1):
+            x = block(x)
+            if depth in self.guess_after:
+                guesses.append(self.classifier(norm(x)))
+                x = x + guesses[-1].softmax(2) @ self.embedding
+        return [*guesses, self.classifier(norm(x))]

@@ -1,0 +1,68 @@
+"""Training crops in a few large tensors, so that no step of training loops over them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from detectron2.structures import Instances
+from torch import Tensor
+
+from .beziers import Beziers
+
+
+@dataclass(frozen=True)
+class CropBatch(Sequence[dict[str, Any]]):
+    """N crops of one word each. It is also the sequence of dicts that detectron2's models take.
+
+    Attributes:
+        images: (N, H, W, 3) uint8, filled up with zeros at the right and bottom.
+        sizes: (N, 2) width and height of each before that.
+        points: (N, 8, 2) control points.
+        has_curves: (N,) whether those are labelled, as opposed to outlining the crop.
+        texts: (N, L) padded classes.
+        sharp: (N, H', W', 3) uint8 targets of restoration. The images then have one size too.
+    """
+
+    images: Tensor
+    sizes: Tensor
+    points: Tensor
+    has_curves: Tensor
+    texts: Tensor
+    sharp: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return CropBatch(**{name: tensor[index] for name, tensor in self._tensors()})
+        width, height = self.sizes[index].tolist()
+        instances = Instances(
+            (height, width),
+            gt_beziers=Beziers(self.points[index, None]),
+            gt_has_curves=self.has_curves[index, None],
+            gt_texts=self.texts[index, None],
+        )
+        item = {"image": self.images[index, :height, :width].movedim(2, 0), "instances": instances}
+        return item if self.sharp is None else {**item, "sharp": self.sharp[index].movedim(2, 0)}
+
+    def to(self, device: torch.device | str) -> CropBatch:
+        return CropBatch(**{name: tensor.to(device) for name, tensor in self._tensors()})
+
+    def _tensors(self) -> list[tuple[str, Tensor]]:
+        return [(name, tensor) for name, tensor in vars(self).items() if tensor is not None]
+
+
+def pad_images(images: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+    """(3, h, w) images as one (N, H, W, 3) batch with zeros around, and their (N, 2) w and h."""
+    sizes = torch.tensor([image.shape[:0:-1] for image in images])
+    if len(images) == 1:
+        return images[0].movedim(0, 2)[None], sizes
+    width, height = sizes.amax(0).tolist()
+    batch = images[0].new_zeros(len(images), height, width, 3)
+    for index, image in enumerate(images):
+        batch[index, : image.shape[1], : image.shape[2]] = image.movedim(0, 2)
+    return batch, sizes

@@ -1,0 +1,15 @@
+# For one large GPU and 16 CPU cores, shared with the spotter's run.
+_BASE_: ../reader.yaml
+VIS_PERIOD: 0
+DATALOADER:
+  NUM_WORKERS: 12
+  SORTED_BATCHES: 6
+  BATCH_USES: 5
+SOLVER:
+  IMS_PER_BATCH: 2048
+  MAX_MINUTES: 14.0
+  ANNEAL_SHARE: 0.7
+  CHECKPOINT_PERIOD: 2000
+TEST:
+  BATCH_SIZE: 256
+  EVAL_PERIOD: 3000

@@ -1,0 +1,15 @@
+# For one large GPU and 16 CPU cores, shared with the reader's run.
+_BASE_: ../spotter.yaml
+VIS_PERIOD: 0
+INPUT:
+  PHOTO_WINDOW: 384
+DATALOADER:
+  NUM_WORKERS: 2
+  BATCH_USES: 2
+SOLVER:
+  IMS_PER_BATCH: 32
+  BASE_LR: 0.0015
+  MAX_MINUTES: 13.5
+  CHECKPOINT_PERIOD: 2000
+TEST:
+  EVAL_PERIOD: 3000
