@@ -17,6 +17,7 @@ from detectron2.utils import comm
 from detectron2.utils.events import EventStorage
 from fvcore.nn import get_bn_modules
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
@@ -31,6 +32,9 @@ from .solver import Schedule, build_optimizer, uses_bfloat16
 from .subsets import select_subset
 
 logger = logging.getLogger(__name__)
+
+# Not cuDNN's, which compiles a kernel for each new shape of batch.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class Trainer(DefaultTrainer):
@@ -142,7 +146,10 @@ class Trainer(DefaultTrainer):
 
     def _losses(self, inputs: Batch) -> dict[str, torch.Tensor]:
         try:
-            with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            with (
+                torch.autocast(self.device.type, torch.bfloat16, self.bfloat16),
+                sdpa_kernel(_ATTENTION),
+            ):
                 return dict(self.model(inputs))
         except ValueError as error:
             if "finite" not in str(error):  # BezierAlign meets a diverged curve before any loss.

@@ -1,13 +1,13 @@
-# For one large GPU and 16 CPU cores, shared with the spotter's run.
+# For one large GPU and 16 CPU cores, shared with the other two runs.
 _BASE_: ../reader.yaml
 VIS_PERIOD: 0
 DATALOADER:
-  NUM_WORKERS: 12
+  NUM_WORKERS: 9
   SORTED_BATCHES: 6
   BATCH_USES: 5
 SOLVER:
   IMS_PER_BATCH: 2048
-  MAX_MINUTES: 14.0
+  MAX_MINUTES: 21.0
   ANNEAL_SHARE: 0.7
   CHECKPOINT_PERIOD: 2000
 TEST:

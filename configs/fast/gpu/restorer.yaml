@@ -1,14 +1,14 @@
-# For one large GPU and 16 CPU cores.
+# For one large GPU and 16 CPU cores, shared with the other two runs.
 _BASE_: ../restorer.yaml
 VIS_PERIOD: 0
 DATALOADER:
-  NUM_WORKERS: 14
+  NUM_WORKERS: 3
   SORTED_BATCHES: 6
-  BATCH_USES: 2
+  BATCH_USES: 4
 SOLVER:
   IMS_PER_BATCH: 512
   BASE_LR: 0.003
-  MAX_MINUTES: 7.0
+  MAX_MINUTES: 21.0
   CHECKPOINT_PERIOD: 2000
 TEST:
   BATCH_SIZE: 256

@@ -1,4 +1,4 @@
-# For one large GPU and 16 CPU cores, shared with the reader's run.
+# For one large GPU and 16 CPU cores, shared with the other two runs.
 _BASE_: ../spotter.yaml
 VIS_PERIOD: 0
 INPUT:
@@ -9,7 +9,7 @@ DATALOADER:
 SOLVER:
   IMS_PER_BATCH: 32
   BASE_LR: 0.0015
-  MAX_MINUTES: 13.5
+  MAX_MINUTES: 7.0
   CHECKPOINT_PERIOD: 2000
 TEST:
-  EVAL_PERIOD: 3000
+  EVAL_PERIOD: 2500
