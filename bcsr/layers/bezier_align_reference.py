@@ -1,9 +1,11 @@
-"""BezierAlign in standard torch operators.
+"""BezierAlign and its adjoint in standard torch operators.
 
-It is the tests' reference, and what runs during ONNX export and on devices with no compiled kernel.
+They are the tests' reference, and run during ONNX export and on devices with no compiled kernel.
 
 Shapes: N images, C channels, H x W pixels, K rois, h x w output cells, gh x gw samples a cell.
 """
+
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
@@ -36,6 +38,59 @@ def bezier_align_reference(
     Returns:
         (K, C, h, w).
     """
+    samples, used, counts = _sample(
+        rois, input.shape[2:], output_size, spatial_scale, sampling_ratio, aligned
+    )
+    pixels = input.permute(0, 2, 3, 1).flatten(0, 2).to(samples.dtype)
+    first, *others = (
+        pixels[index] * weight for index, weight in _corners(rois, samples, input.shape[2:])
+    )
+    values = sum(others, first)
+    if mode == "max":
+        pooled = torch.where(used, values, -torch.inf).flatten(3, 4).max(3).values
+    else:
+        pooled = torch.where(used, values, 0.0).sum((3, 4)) / counts.reshape(-1, 1, 1, 1)
+    return pooled.permute(0, 3, 1, 2).to(input.dtype)
+
+
+def adjoint_reference(strips: Tensor, rois: Tensor, shape: tuple[int, int, int]) -> Tensor:
+    """The transpose of `bezier_align` with `sampling_ratio=0`, as a linear map of its input.
+
+    Args:
+        strips: (K, C, h, w).
+        rois: (K, 17), float32 or float64.
+        shape: (N, H, W).
+
+    Returns:
+        (N, C, H, W).
+    """
+    count, height, width = shape
+    channels = strips.shape[1]
+    samples, used, counts = _sample(rois, shape[1:], strips.shape[2:], 1.0, 0, True)
+    cells = strips.permute(0, 2, 3, 1).to(samples.dtype) / counts.reshape(-1, 1, 1, 1)
+    values = torch.where(used, cells[:, :, :, None, None], 0.0)
+    pixels = samples.new_zeros(count * height * width, channels)
+    for index, weight in _corners(rois, samples, shape[1:]):
+        # Not index_put: ONNX Runtime's threads race on the repeated indices of its ScatterND.
+        rows = index.reshape(-1, 1).expand(-1, channels)
+        pixels = pixels.scatter_add(0, rows, (values * weight).reshape(-1, channels))
+    return pixels.reshape(count, height, width, channels).permute(0, 3, 1, 2).to(strips.dtype)
+
+
+def _sample(
+    rois: Tensor,
+    map_size: Sequence[int],
+    output_size: Sequence[int],
+    spatial_scale: float,
+    sampling_ratio: int,
+    aligned: bool,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Place the samples of (K, 17) rois on an (H, W) map.
+
+    Returns:
+        Their positions, (K, h, w, gh, gw, 2); which are not padding, (K, 1, 1, gh, gw, 1); and
+        how many those are in a cell, (K,).
+    """
     height, width = output_size
     centre = 0.5 if aligned else 0.0
     points = rois[:, 1:].reshape(-1, 8, 2)
@@ -46,23 +101,17 @@ def bezier_align_reference(
         rows = columns = torch.full_like(rois[:, 0], sampling_ratio)
         iy = ix = torch.arange(sampling_ratio, device=rois.device)
     else:
-        rows, columns = _adaptive_grid(points.detach(), input, output_size)
+        rows, columns = _adaptive_grid(points.detach(), map_size, output_size)
         iy, ix = _up_to_largest(rows), _up_to_largest(columns)
     v, v_used = _positions(height, rows, iy, centre)
     u, u_used = _positions(width, columns, ix, centre)
 
-    # From here on, the axes are (K, h, w, gh, gw, xy or C).
     top, bottom = (
         (origin[:, None] + curve)[:, None, :, None] for curve in _curves(points[:, None, None], u)
     )
     samples = top + (bottom - top) * v[:, :, None, :, None, None]
-    values = _interpolate(input, rois[:, 0].long().reshape(-1, 1, 1, 1, 1), samples)
     used = (v_used[:, :, None] & u_used[:, None, :])[:, None, None, :, :, None]
-    if mode == "max":
-        pooled = torch.where(used, values, -torch.inf).flatten(3, 4).max(3).values
-    else:
-        pooled = torch.where(used, values, 0.0).sum((3, 4)) / (rows * columns).reshape(-1, 1, 1, 1)
-    return pooled.permute(0, 3, 1, 2).to(input.dtype)
+    return samples, used, rows * columns
 
 
 def _curves(points: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,14 +124,14 @@ def _curves(points: Tensor, u: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _adaptive_grid(
-    points: Tensor, input: Tensor, output_size: tuple[int, int]
+    points: Tensor, map_size: Sequence[int], output_size: Sequence[int]
 ) -> tuple[Tensor, Tensor]:
     """Count the samples down and across a cell, (K,) each, for (K, 8, 2) points."""
     u = torch.arange(_SEGMENTS + 1, device=points.device).to(points.dtype) / _SEGMENTS
     top, bottom = _curves(points[:, None], u)
     gap = (bottom - top).norm(dim=2).amax(1)
     top, bottom = ((curve[:, 1:] - curve[:, :-1]).norm(dim=2).sum(1) for curve in (top, bottom))
-    cap = (points.new_zeros(1) + 2 * (input.shape[2] + input.shape[3])).clamp(min=_MIN_EXTENT_CAP)
+    cap = (points.new_zeros(1) + 2 * (map_size[0] + map_size[1])).clamp(min=_MIN_EXTENT_CAP)
 
     def count(extent: Tensor, cells: int) -> Tensor:
         extent = torch.where(extent < cap, extent, cap)
@@ -109,17 +158,19 @@ def _positions(cells: int, counts: Tensor, index: Tensor, centre: float) -> tupl
     return (cell * count + index + centre) / (cells * count), index < counts[:, None]
 
 
-def _interpolate(input: Tensor, image: Tensor, samples: Tensor) -> Tensor:
-    """Read (N, C, H, W) input at (..., 2) samples of the (...) images: (..., C)."""
-    _, _, height, width = input.shape
-    pixels = input.permute(0, 2, 3, 1).flatten(0, 2).to(samples.dtype)
+def _corners(
+    rois: Tensor, samples: Tensor, map_size: Sequence[int]
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield each of the four pixels around (K, h, w, gh, gw, 2) samples.
+
+    A pixel is its index among all N * H * W, (K, h, w, gh, gw), and its weight, (..., 1).
+    """
+    height, width = map_size
+    image = rois[:, 0].long().reshape(-1, 1, 1, 1, 1)
     across = _neighbours(samples[..., 0], width)
-    corners = [
-        pixels[(image * height + y) * width + x] * (y_weight * x_weight).unsqueeze(-1)
-        for y, y_weight in _neighbours(samples[..., 1], height)
-        for x, x_weight in across
-    ]
-    return sum(corners[1:], corners[0])
+    for y, y_weight in _neighbours(samples[..., 1], height):
+        for x, x_weight in across:
+            yield (image * height + y) * width + x, (y_weight * x_weight).unsqueeze(-1)
 
 
 def _neighbours(position: Tensor, size: int) -> list[tuple[Tensor, Tensor]]:

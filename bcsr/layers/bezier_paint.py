@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .bezier_align import bezier_align
+from .bezier_align import _KERNEL_DEVICES, bezier_align
+from .bezier_align_reference import adjoint_reference
 
 _OPTIONS = 1.0, 0, True, False  # No scaling, a sample for each pixel, aligned, averaged.
 
@@ -33,7 +34,7 @@ class _Adjoint(torch.autograd.Function):
 def bezier_paint(strips: Tensor, rois: Tensor, shape: tuple[int, int, int]) -> Tensor:
     """Put each cell of a strip where `bezier_align` would have taken it from.
 
-    Differentiable in `strips`. Runs on the CPU and on CUDA.
+    Differentiable in `strips`. ONNX export, and devices with no kernel, use standard operators.
 
     Args:
         strips: (K, C, h, w).
@@ -43,5 +44,9 @@ def bezier_paint(strips: Tensor, rois: Tensor, shape: tuple[int, int, int]) -> T
     Returns:
         (N, C, H, W): the mean of the cells that fall on each pixel, and 0 away from all curves.
     """
-    weighted = _Adjoint.apply(F.pad(strips, (0, 0, 0, 0, 0, 1), value=1), rois.detach(), shape)
+    strips = F.pad(strips, (0, 0, 0, 0, 0, 1), value=1)
+    if torch.onnx.is_in_onnx_export() or strips.device.type not in _KERNEL_DEVICES:
+        weighted = adjoint_reference(strips, rois.detach(), shape)
+    else:
+        weighted = _Adjoint.apply(strips, rois.detach(), shape)
     return weighted[:, :-1] / weighted[:, -1:].detach().clamp(min=0.05)
