@@ -243,9 +243,13 @@ def default_config() -> CfgNode:
 
 
 def merge_config(cfg: CfgNode, path: str | Path, overrides: Sequence[str] = ()) -> CfgNode:
-    """Merge a yaml file and KEY VALUE pairs into `cfg`, without running any Python tags."""
+    """Merge a yaml file and KEY VALUE pairs into `cfg`, without running any Python tags.
+
+    `bcsr://configs/fast/reader.yaml` and the like name the configs that come with the package.
+    """
+    file = str(path).replace("bcsr://configs", str(Path(__file__).with_name("configs")), 1)
     try:
-        cfg.merge_from_file(str(path), allow_unsafe=False)
+        cfg.merge_from_file(file, allow_unsafe=False)
         cfg.merge_from_list(list(overrides))
     except (AssertionError, KeyError, OSError, ValueError, yaml.YAMLError) as error:
         raise InputError(f"Cannot use the config {path}: {error}") from error
