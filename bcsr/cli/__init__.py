@@ -12,7 +12,7 @@ from pathlib import Path
 import bcsr
 from bcsr.errors import InputError
 
-from . import data, images, synth, train
+from . import data, export, images, synth, train
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="bcsr", description=(bcsr.__doc__ or "").split("\n")[0])
     parser.add_argument("--version", action="version", version=f"bcsr {bcsr.__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in images, data, synth, train:
+    for module in images, data, synth, train, export:
         module.add_commands(commands)
     args = parser.parse_args(argv)
 
@@ -34,9 +34,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # As in `bcsr read ... | head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except (InputError, OSError, FloatingPointError) as error:
+    except (InputError, ImportError, OSError, FloatingPointError) as error:
         print(f"bcsr: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError) else 1
+        return 2 if isinstance(error, InputError | ImportError) else 1
     except KeyboardInterrupt:
         return 130
 

@@ -1,0 +1,46 @@
+"""`bcsr export`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from bcsr.errors import InputError
+
+from .options import add_command
+
+
+def add_commands(commands: Any) -> None:
+    parser = add_command(commands, "export", export)
+    parser.add_argument(
+        "-o", "--output", metavar="DIR", type=Path, required=True, help="a new or empty folder"
+    )
+    parser.add_argument(
+        "--only", nargs="+", choices=("reader", "spotter", "restorer"), help="default: all three"
+    )
+    parser.add_argument(
+        "--model",
+        metavar="PATH",
+        action="append",
+        default=[],
+        help="a reader, spotter or restorer to export in place of the shipped one",
+    )
+    parser.add_argument(
+        "--plugin",
+        metavar="MODULE",
+        action="append",
+        default=[],
+        help="a module or .py file that registers parts that --model needs",
+    )
+
+
+def export(args: argparse.Namespace) -> int:
+    """Write the models as ONNX files."""
+    try:
+        import bcsr.export
+    except ModuleNotFoundError as error:
+        if error.name not in ("onnx", "onnxruntime"):
+            raise
+        raise InputError(f"{error}. Export needs: pip install onnx onnxruntime") from error
+
+    print(*bcsr.export.export(args.output, args.model, args.only), sep="\n")
+    return 0
