@@ -34,6 +34,7 @@ def to_onnx(graph: Graph) -> bytes:
     """
     for name, symbolic in _SYMBOLICS.items():
         torch.onnx.register_custom_op_symbolic(name, symbolic, OPSET)
+    torch._C._jit_set_onnx_log_output_stream("stderr")  # It prints the whole trace on failure.
     file = io.BytesIO()
     try:
         # The tracer warns of each test of a shape. `_check` shows whether any of them matters.
@@ -99,8 +100,14 @@ def _exp2(g: Any, x: Any) -> Any:
     return g.op("Pow", g.op("Constant", value_t=torch.tensor(2.0)), x)
 
 
+def _swap_last_axes(g: Any, x: Any) -> Any:
+    *leading, rows, columns = range(x.type().dim())
+    return g.op("Transpose", x, perm_i=[*leading, columns, rows])
+
+
 # Operators that the exporter lacks.
 _SYMBOLICS: dict[str, Any] = {
     "aten::_upsample_bicubic2d_aa": _pillow_bicubic,
     "aten::exp2": _exp2,
+    "aten::mT": _swap_last_axes,
 }
