@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from bcsr.errors import WeightsError
+from bcsr.layers.blocks import bicubic
 from bcsr.modeling import BCSR, BezierSpotter, Words
 from bcsr.modeling.canvas import canvas_sizes
 from bcsr.modeling.priors import SpotterPrior
@@ -140,7 +141,8 @@ class RestorerGraph(Graph):
         canvas = canvas_sizes(rows, columns, beziers.sizes()[0]).amax(0)
         points = beziers.tensor * (canvas.flip(0) / features.sizes)[:, None]
         size: Any = canvas[0], canvas[1]
-        enlarged, sharpened, _ = self.restorer.run(crops, size, points)
+        low = bicubic(crops, self.restorer.input_size(size))
+        enlarged, sharpened, _ = self.restorer.run(low, size, points)
         restored = self.restorer.add_change(crops, 255 * sharpened - enlarged, confidences, scale)
         return (restored.permute(0, 2, 3, 1),)
 

@@ -49,7 +49,7 @@ def to_onnx(graph: Graph) -> bytes:
                 opset_version=OPSET,
                 dynamo=False,
             )
-    except torch.onnx.OnnxExporterError as error:
+    except RuntimeError as error:
         raise WeightsError(str(error)[:300]) from error
     model = onnx.load_from_string(file.getvalue())
     onnx.helper.set_model_props(model, graph.metadata() | {"bcsr_version": bcsr.__version__})
