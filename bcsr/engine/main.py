@@ -35,7 +35,8 @@ def train_or_evaluate(cfg: CfgNode, args: Namespace) -> None:
         started = Path(cfg.OUTPUT_DIR, "last_checkpoint").exists()
         if started and not (args.resume or args.eval_only):
             raise InputError(f"{cfg.OUTPUT_DIR} holds a run: pass --resume, or another OUTPUT_DIR")
-        default_setup(cfg, args)
+        # detectron2 would open the config again to log it, and knows no bcsr:// names.
+        default_setup(cfg, Namespace(**vars(args) | {"config_file": ""}))
         setup_logger(cfg.OUTPUT_DIR, comm.get_rank(), name="bcsr")
         _report(cfg, _evaluate(cfg, args.resume) if args.eval_only else _train(cfg, args.resume))
     except InputError as error:

@@ -1,6 +1,5 @@
 """The size and orientation in which a crop is restored."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +11,17 @@ from bcsr.structures import Beziers
 HEIGHT = 32  # Of a crop that its text fills. Restorers are trained at this height.
 _STEP = 16
 _MAX_HEIGHT, _MAX_WIDTH = 96, 4096
+
+
+def canvas_sizes(rows: Tensor, columns: Tensor, text_heights: Tensor) -> Tensor:
+    """(N, 2) heights and widths for upright crops, from three (N,) sizes in pixels."""
+    # Curved or loosely cut text takes up only part of its crop's height.
+    wanted = 0.8 * HEIGHT * rows / text_heights.clamp(min=1)
+    height = ((wanted / _STEP).floor() * _STEP).clamp(HEIGHT, _MAX_HEIGHT)
+    ideal = columns * height / rows
+    step = _STEP * (1 + (ideal >= 8 * _STEP).float())
+    width = ((ideal / step).round() * step).clamp(2 * _STEP, _MAX_WIDTH)
+    return torch.stack([height, width], 1).long()
 
 
 @dataclass(frozen=True)
@@ -35,23 +45,20 @@ class Canvas:
             boxes = torch.tensor([[0, 0, image.shape[2], image.shape[1]] for image in images])
             points = Beziers.from_boxes(boxes).tensor
         beziers = Beziers(points)
-        each = zip(
-            images, points, beziers.turns().tolist(), beziers.sizes()[0].tolist(), strict=True
-        )
+        turns = beziers.turns()
+        shapes = points.new_tensor([image.shape[1:] for image in images])
+        upright = torch.where(turns[:, None] % 2 == 1, shapes.flip(1), shapes)
+        sizes = canvas_sizes(upright[:, 0], upright[:, 1], beziers.sizes()[0])
+        each = zip(images, points, turns.tolist(), sizes.tolist(), strict=True)
         return [cls._fit(*arguments) for arguments in each]
 
     @classmethod
-    def _fit(cls, image: Tensor, points: Tensor, turns: int, text_height: float) -> "Canvas":
+    def _fit(cls, image: Tensor, points: Tensor, turns: int, size: Sequence[int]) -> "Canvas":
         _, rows, columns = image.shape
         for _ in range(turns):
             points = torch.stack([points[:, 1], columns - points[:, 0]], dim=1)
             rows, columns = columns, rows
-        # Curved or loosely cut text takes up only part of its crop's height.
-        wanted = 0.8 * HEIGHT * rows / max(text_height, 1)
-        height = min(max(math.floor(wanted / _STEP) * _STEP, HEIGHT), _MAX_HEIGHT)
-        ideal = columns * height / rows
-        step = _STEP if ideal < 8 * _STEP else 2 * _STEP
-        width = min(max(round(ideal / step) * step, 2 * _STEP), _MAX_WIDTH)
+        height, width = size
         return cls(
             turns, (height, width), points * points.new_tensor([width / columns, height / rows])
         )

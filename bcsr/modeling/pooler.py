@@ -79,8 +79,8 @@ class BezierPooler(nn.Module):
             for indices in (widths == width).nonzero()[:, 0].split(max(columns // width, 1)):
                 yield indices, width
 
-    def forward(self, features: Features, words: Words, width: int) -> Tensor:
-        """(K, C, height, width) strips."""
+    def forward(self, features: Features, words: Words, width: Any) -> Tensor:
+        """(K, C, height, width) strips. A width in a 0-d tensor stays dynamic when exported."""
         size, rois = (self.output_shape.height, width), words.rois
 
         def pool(name: str, rois: Tensor) -> Tensor:

@@ -96,14 +96,13 @@ class SpotterPrior(PriorGenerator):
         return self
 
     def straighten(self, images: Tensor, points: Tensor | None) -> tuple[Tensor, Tensor]:
-        sizes = torch.tensor(images.shape[:1:-1]).expand(len(images), 2)
-        features = self.reader.extract_padded(images.permute(0, 2, 3, 1), sizes)
+        features = self.reader.extract_stacked(images)
         if points is None:
             with torch.no_grad():
                 points = self.reader.proposal_head.propose(features).main(features.sizes).points
-        words = Words.unread(torch.arange(len(images), device=images.device), points)
+        words = Words.unread(torch.arange(images.shape[0], device=images.device), points)
         # The width follows the images, not the curves, so no crop's prior depends on another's.
-        width = int(self.reader.pooler.widths(torch.tensor(images.shape[3] / 32)))
+        width = self.reader.pooler.widths(torch.ones(()) * images.shape[3] / 32)
         return self.reader.pooler(features, words, width), points
 
 

@@ -58,5 +58,6 @@ class TPTransformer(nn.Module):
         strips = self.blocks(probabilities[:, None].permute(0, 3, 1, 2))
         if self.placement == "columns":
             return F.interpolate(strips, (1, size[1]), mode="bilinear").expand(-1, -1, *size)
-        rois = beziers.rois(torch.arange(len(strips), device=strips.device))
-        return bezier_paint(strips, rois, (len(strips), *size))
+        count = strips.shape[0]
+        rois = beziers.rois(torch.arange(count, device=strips.device))
+        return bezier_paint(strips, rois, (count, *size))

@@ -48,8 +48,8 @@ class Words:
 
     @classmethod
     def unread(cls, images: Tensor, points: Tensor, scores: Tensor | None = None) -> Words:
-        scores = points.new_ones(len(images)) if scores is None else scores
-        return cls(images, points, scores, images.new_empty(len(images), 0))
+        scores = points.new_ones(images.shape) if scores is None else scores
+        return cls(images, points, scores, images.new_zeros(images.shape[0], 0))
 
     @classmethod
     def from_targets(cls, inputs: Sequence[dict[str, Any]]) -> tuple[Words, Words]:

@@ -31,7 +31,7 @@ class Beziers:
         tensor = torch.as_tensor(tensor, dtype=torch.float32)
         if tensor.shape[1:] not in ((8, 2), (16,)) and tensor.shape != (0,):
             raise ValueError(f"Expected (K, 8, 2) or (K, 16) points, got {tuple(tensor.shape)}")
-        self.tensor = tensor.reshape(len(tensor), 8, 2)
+        self.tensor = tensor.reshape(-1, 8, 2)
 
     @classmethod
     def from_boxes(cls, boxes: Tensor) -> Beziers:
@@ -80,7 +80,8 @@ class Beziers:
         """Mean distance between the curves, and length of the line midway between them: (K,)."""
         top, bottom = self.sample(8)
         heights = (top - bottom).norm(dim=-1).mean(1)
-        return heights, ((top + bottom) / 2).diff(dim=1).norm(dim=-1).sum(1)
+        middle = (top + bottom) / 2
+        return heights, (middle[:, 1:] - middle[:, :-1]).norm(dim=-1).sum(1)
 
     def aspect_ratios(self) -> Tensor:
         """Length over height of each straightened region: (K,)."""

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
@@ -141,8 +140,7 @@ class BCSR(nn.Module):
         """
         images = [item["image"].to(self.device) for item in inputs]
         canvases = Canvas.for_images(images, None if words is None else words.points)
-        scores = [1.0] * len(images) if words is None else words.scores.tolist()
-        strengths = np.interp(scores, (0, 1), self.strength).tolist()
+        scores = torch.ones(len(images), device=self.device) if words is None else words.scores
         groups = defaultdict(list)
         for index, canvas in enumerate(canvases):
             groups[canvas.size].append(index)
@@ -151,30 +149,35 @@ class BCSR(nn.Module):
         for (height, width), members in groups.items():
             for batch in torch.tensor(members).split(max(_BATCH_PIXELS // (height * width), 1)):
                 indices = batch.tolist()
-                size = self._input_size((height, width))
+                size = self.input_size((height, width))
                 low = torch.stack([bicubic(canvases[i].turn(images[i]), size) for i in indices])
                 curves = (
                     None if words is None else torch.stack([canvases[i].points for i in indices])
                 )
-                enlarged, sharpened, _ = self._run(low, (height, width), curves)
+                enlarged, sharpened, _ = self.run(low, (height, width), curves)
                 for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
-                    scale = inputs[i].get("scale", 2)
-                    size = images[i].shape[1] * scale, images[i].shape[2] * scale
-                    image = bicubic(canvases[i].turn_back(strengths[i] * change), size).add_(
-                        bicubic(images[i], size)
-                    )
-                    restored[i] = image.round_().clamp_(0, 255).byte()
+                    change, scale = canvases[i].turn_back(change), inputs[i].get("scale", 2)
+                    restored[i] = self.add_change(images[i], change, scores[i], scale)
         return [restored[index] for index in range(len(images))]
+
+    def add_change(self, images: Tensor, change: Tensor, scores: Tensor, scale: Any) -> Tensor:
+        """Enlarge (..., 3, h, w) crops into uint8, with as much of the (..., 3, H, W) change as
+        their (...) scores allow."""
+        least, most = self.strength
+        strengths = least + (most - least) * scores.clamp(0, 1)[..., None, None, None]
+        size = images.shape[-2] * scale, images.shape[-1] * scale
+        restored = bicubic(strengths * change, size).add_(bicubic(images, size))
+        return restored.round_().clamp_(0, 255).byte()
 
     def visualise(self, inputs: Sequence[dict[str, Any]]) -> list[list[Tensor]]:
         """For each training input: the crop, its restoration and the target."""
         pairs = zip(inputs, self(inputs), strict=True)
         return [[item["image"], output["restored"], item["sharp"]] for item, output in pairs]
 
-    def _input_size(self, size: tuple[int, int]) -> tuple[int, int]:
+    def input_size(self, size: tuple[int, int]) -> tuple[int, int]:
         return size[0] // self.sr_network.scale, size[1] // self.sr_network.scale
 
-    def _run(
+    def run(
         self, low: Tensor, size: tuple[int, int], points: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Prior | None]:
         """For the SR network's input: (N, 3, *size) enlargements to 255, restorations to 1, and
@@ -204,8 +207,8 @@ class BCSR(nn.Module):
             sharp = torch.stack([item["sharp"] for item in inputs])
             batches = [item["image"][None] for item in inputs]
         sharp, size = sharp.to(self.device).float(), (sharp.shape[2], sharp.shape[3])
-        low = [bicubic(batch.to(self.device), self._input_size(size)) for batch in batches]
-        _, restored, prior = self._run(torch.cat(low), size)
+        low = [bicubic(batch.to(self.device), self.input_size(size)) for batch in batches]
+        _, restored, prior = self.run(torch.cat(low), size)
 
         losses = {"pixel": pixel_loss(restored, sharp / 255, self.pixel_norm)}
         if "gradient" in self.loss_weights:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
@@ -160,6 +161,13 @@ class BezierSpotter(nn.Module):
         """Batch (3, h, w) images and run the backbone."""
         return self.extract_padded(*pad_images(images))
 
+    def extract_stacked(self, images: Tensor) -> Features:
+        """Run the backbone on (N, 3, H, W) images."""
+        count, _, rows, columns = images.shape
+        ones = torch.ones(count, dtype=torch.long, device=self.device)
+        sizes = torch.stack([ones * columns, ones * rows], 1)
+        return self.extract_padded(images.permute(0, 2, 3, 1), sizes)
+
     def extract_padded(self, images: Tensor, sizes: Tensor) -> Features:
         """Run the backbone on (N, H, W, 3) images, which are zero beyond their (N, 2) w and h.
 
@@ -169,23 +177,24 @@ class BezierSpotter(nn.Module):
         """
         count, rows, columns, _ = images.shape
         multiple = max(self.backbone.size_divisibility, 1) if self.backbone else 1
-        rounded = [-(-side // multiple) * multiple for side in (columns, rows)]
-        width, height = max(rounded[0], columns + 2), max(rounded[1], rows + 2)
-        pixels = torch.zeros(count, height, width, 3, device=self.device)
-        pixels[:, :rows, :columns] = images.to(self.device)
+        rounded = [(side + multiple - 1) // multiple * multiple for side in (columns, rows)]
+        width, height = rounded[0] + 2, rounded[1] + 2
+        margins = 0, 0, 0, width - columns, 0, height - rows
+        pixels = F.pad(images.to(self.device), margins).contiguous().float()
 
         sizes = sizes.to(self.device)
         every, (right, bottom) = torch.arange(count, device=self.device), sizes.unbind(1)
         means = pixels.detach().sum(1).sum(1) / (right * bottom)[:, None]
         pixels[every, bottom] = pixels[every, bottom - 1]
-        pixels[every, :, right] = pixels[every, :, right - 1]
+        edge = pixels[every, :, right - 1][:, :, None]  # ONNX has no assignment to such an index.
+        pixels.scatter_(2, right.view(-1, 1, 1, 1).expand_as(edge), edge)
         down, across = (
             torch.arange(side, device=self.device) <= last[:, None]
             for side, last in ((height, bottom), (width, right))
         )
         fill = (across[..., None] * means[:, None]).view(count, 1, -1)
-        pixels.view(count, height, -1).addcmul_(down[..., None].float(), fill, value=-1)
-        maps = {"pixels": pixels.div_(255).permute(0, 3, 1, 2)}
+        lines = pixels.view(count, height, -1).addcmul_(down[..., None].float(), fill, value=-1)
+        maps = {"pixels": lines.div_(255).view(count, height, width, 3).permute(0, 3, 1, 2)}
         if self.backbone:
             colours = means[..., None, None] - self.pixel_mean
             visible = maps["pixels"][:, :, : rounded[1], : rounded[0]]

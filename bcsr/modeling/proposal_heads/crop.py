@@ -114,6 +114,6 @@ def _frames(features: Features, turns: int) -> Words:
     unit = features.sizes.new_tensor(UNIT_RECTANGLE)
     for _ in range(turns):
         unit = torch.stack([1 - unit[:, 1], unit[:, 0]], dim=1)
-    images = torch.arange(len(features.sizes), device=unit.device)
+    images = torch.arange(features.sizes.shape[0], device=unit.device)
     odds = unit.new_full(images.shape, _PRIOR_ODDS[turns])
     return Words.unread(images, unit * features.sizes[:, None], odds)

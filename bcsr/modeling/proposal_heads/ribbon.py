@@ -58,7 +58,7 @@ class RibbonHead(ProposalHead):
         }
 
     def propose(self, features: Features) -> Words:
-        outputs = self._predict(features).detach().cpu()
+        outputs = self.predict(features).detach().cpu()
         images, curves, scores = [], [], []
         for image, (width, height) in enumerate(
             (features.sizes / self.stride).ceil().int().tolist()
@@ -84,7 +84,7 @@ class RibbonHead(ProposalHead):
     def losses(
         self, features: Features, truth: Words, ignored: Words
     ) -> tuple[dict[str, Tensor], Words]:
-        outputs = self._predict(features)
+        outputs = self.predict(features)
         count, height, width, _ = outputs.shape
         positive, counted, edges = (
             np.zeros((count, height, width), bool),
@@ -121,7 +121,7 @@ class RibbonHead(ProposalHead):
             "loss_curve": shape,
         }, truth
 
-    def _predict(self, features: Features) -> Tensor:
+    def predict(self, features: Features) -> Tensor:
         """(N, H / stride, W / stride, 6)."""
         return self.output(self.tower(features.maps[self.name])).float().permute(0, 2, 3, 1)
 
