@@ -136,13 +136,15 @@ class RestorerGraph(Graph):
         """(N, scale * H, scale * W, 3) uint8, given the (N,) confidences of their readings."""
         crops = _planes(images)
         features = self.reader.extract_stacked(crops)
-        beziers = self.reader.proposal_head.propose(features).beziers
+        words = self.reader.proposal_head.propose(features)
+        shared = self.restorer.is_guided_by(self.reader)
+        beziers, steps = words.beziers, _read(self.reader, features, words) if shared else None
         columns, rows = features.sizes.unbind(1)
         canvas = canvas_sizes(rows, columns, beziers.sizes()[0]).amax(0)
         points = beziers.tensor * (canvas.flip(0) / features.sizes)[:, None]
         size: Any = canvas[0], canvas[1]
         low = bicubic(crops, self.restorer.input_size(size))
-        enlarged, sharpened, _ = self.restorer.run(low, size, points)
+        enlarged, sharpened, _ = self.restorer.run(low, size, points, steps)
         restored = self.restorer.add_change(crops, 255 * sharpened - enlarged, confidences, scale)
         return (restored.permute(0, 2, 3, 1),)
 

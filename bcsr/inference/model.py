@@ -161,6 +161,8 @@ class Model:
         ]
         if not scale:
             return results
+        if not self.restorer.is_guided_by(self.reader):
+            words = words.replace(steps=None)
         restored = self.restorer.restore(inputs, words)
         arrays = (image.permute(1, 2, 0).cpu().contiguous().numpy() for image in restored)
         return [replace(result, image=array) for result, array in zip(results, arrays, strict=True)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -39,12 +39,19 @@ class Words:
         scores: (K,) from 0 to 1. For ground truth, 1 where the curves are labelled and 0 where
             they merely outline the crop.
         texts: (K, L) classes, filled up with `PADDING`. L is 0 before reading.
+        steps: (K, T, A) probabilities along each word, filled up with zeros. A reader of crops
+            keeps them, so that a restorer need not read again. Otherwise T and A are 0.
     """
 
     images: Tensor
     points: Tensor
     scores: Tensor
     texts: Tensor
+    steps: Tensor = None  # type: ignore[assignment]
+
+    def __post_init__(self) -> None:
+        if self.steps is None:
+            self.steps = self.points.new_zeros(self.images.shape[0], 0, 0)
 
     @classmethod
     def unread(cls, images: Tensor, points: Tensor, scores: Tensor | None = None) -> Words:
@@ -89,25 +96,29 @@ class Words:
             Beziers.cat(beziers).tensor,
             scores,
             cat_texts([own.pred_texts for own in found]),
+            _cat_padded([own.pred_steps for own in found], 0),
         )
 
     @classmethod
     def cat(cls, parts: Sequence[Words]) -> Words:
+        if len(parts) == 1:
+            return parts[0]
         return cls(
             torch.cat([part.images for part in parts]),
             torch.cat([part.points for part in parts]),
             torch.cat([part.scores for part in parts]),
             cat_texts([part.texts for part in parts]),
+            _cat_padded([part.steps for part in parts], 0),
         )
 
     def __len__(self) -> int:
         return len(self.images)
 
     def __getitem__(self, index: Tensor) -> Words:
-        return Words(*(getattr(self, field.name)[index] for field in fields(self)))
+        return Words(*(tensor[index] for tensor in vars(self).values()))
 
     def to(self, device: torch.device | str) -> Words:
-        return Words(*(getattr(self, field.name).to(device) for field in fields(self)))
+        return Words(*(tensor.to(device) for tensor in vars(self).values()))
 
     def replace(self, **changes: Any) -> Words:
         return replace(self, **changes)
@@ -134,15 +145,16 @@ class Words:
         """Each input's words, in its "height" and "width" if it has them."""
         counts = self.images.bincount(minlength=len(inputs)).tolist()
         words = self[self.images.argsort(stable=True)]
-        columns = words.points.split(counts), words.texts.split(counts), words.scores.split(counts)
+        columns = (x.split(counts) for x in (words.points, words.texts, words.steps, words.scores))
         return [
             Instances(
                 _output_size(item),
                 pred_beziers=Beziers(points).scaled(*_output_scale(item)),
                 pred_texts=texts,
+                pred_steps=steps,
                 scores=scores,
             )
-            for item, points, texts, scores in zip(inputs, *columns, strict=True)
+            for item, points, texts, steps, scores in zip(inputs, *columns, strict=True)
         ]
 
     @property
@@ -166,5 +178,15 @@ def _output_scale(item: dict[str, Any]) -> tuple[float, float]:
 
 def cat_texts(texts: Sequence[Tensor]) -> Tensor:
     """Join (K, L) class tensors that differ in L."""
-    longest = max(text.shape[1] for text in texts)
-    return torch.cat([F.pad(text, (0, longest - text.shape[1]), value=PADDING) for text in texts])
+    return _cat_padded(texts, PADDING)
+
+
+def _cat_padded(tensors: Sequence[Tensor], value: float) -> Tensor:
+    """Join tensors along their first axis, filling up the others."""
+    if len({tensor.shape[1:] for tensor in tensors}) == 1:
+        return torch.cat(list(tensors))
+    counts, *sizes = zip(*(tensor.shape for tensor in tensors), strict=True)
+    joined = tensors[0].new_full((sum(counts), *map(max, sizes)), value)
+    for part, tensor in zip(joined.split(counts), tensors, strict=True):
+        part[tuple(map(slice, tensor.shape))] = tensor.detach()
+    return joined

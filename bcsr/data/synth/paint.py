@@ -113,8 +113,8 @@ def _blend(under: np.ndarray, over: np.ndarray, mask: np.ndarray) -> np.ndarray:
 def _unevenly_lit(image: np.ndarray, rng: Random) -> np.ndarray:
     """Under patches of shade or glare, with soft edges or hard ones."""
     rows, columns = rng.randint(1, 3), rng.randint(2, 5)
-    field = np.array([rng.random() for _ in range(rows * columns)], np.float32)
-    field = cv2.resize(field.reshape(rows, columns), image.shape[1::-1])
+    knots = np.array([rng.random() for _ in range(rows * columns)], np.float32)
+    field = cv2.resize(knots.reshape(rows, columns), image.shape[1::-1])
     field = np.clip(0.5 + rng.choice([1, 2, 10]) * (field - 0.5), 0, 1)
     light = np.full_like(image, rng.choice([0, 0, 255]))
     return _blend(image, light, field * np.float32(rng.uniform(50, 170)))

@@ -105,6 +105,10 @@ class BCSR(nn.Module):
         """The reader that does not learn."""
         return self.teacher or self.prior_generator
 
+    def is_guided_by(self, reader: nn.Module) -> bool:
+        """Whether the prior comes from this very model."""
+        return self.prior_generator is not None and self.prior_generator.reader is reader
+
     def train(self, mode: bool = True) -> "BCSR":
         super().train(mode)
         if self._judge:
@@ -135,6 +139,8 @@ class BCSR(nn.Module):
     def restore(self, inputs: Sequence[dict[str, Any]], words: Words | None) -> list[Tensor]:
         """Restore crops of any size, given the one word of each if it has been read.
 
+        Any `steps` of the words must be those of the prior generator's own reader.
+
         The network works on a `Canvas` of each. What it changes there is added to a bicubic
         enlargement, so a large, sharp crop keeps its detail.
         """
@@ -142,11 +148,12 @@ class BCSR(nn.Module):
         canvases = Canvas.for_images(images, None if words is None else words.points)
         scores = torch.ones(len(images), device=self.device) if words is None else words.scores
         groups = defaultdict(list)
-        for index, canvas in enumerate(canvases):
-            groups[canvas.size].append(index)
+        lengths = [0] * len(images) if words is None else words.steps.any(2).sum(1).tolist()
+        for index, (canvas, length) in enumerate(zip(canvases, lengths, strict=True)):
+            groups[canvas.size, length].append(index)
 
         restored = {}
-        for (height, width), members in groups.items():
+        for ((height, width), length), members in groups.items():
             for batch in torch.tensor(members).split(max(_BATCH_PIXELS // (height * width), 1)):
                 indices = batch.tolist()
                 size = self.input_size((height, width))
@@ -154,7 +161,8 @@ class BCSR(nn.Module):
                 curves = (
                     None if words is None else torch.stack([canvases[i].points for i in indices])
                 )
-                enlarged, sharpened, _ = self.run(low, (height, width), curves)
+                steps = words.steps[indices, :length] if words and length else None
+                enlarged, sharpened, _ = self.run(low, (height, width), curves, steps)
                 for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
                     change, scale = canvases[i].turn_back(change), inputs[i].get("scale", 2)
                     restored[i] = self.add_change(images[i], change, scores[i], scale)
@@ -178,15 +186,29 @@ class BCSR(nn.Module):
         return size[0] // self.sr_network.scale, size[1] // self.sr_network.scale
 
     def run(
-        self, low: Tensor, size: tuple[int, int], points: Tensor | None = None
+        self,
+        low: Tensor,
+        size: tuple[int, int],
+        points: Tensor | None = None,
+        steps: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Prior | None]:
-        """For the SR network's input: (N, 3, *size) enlargements to 255, restorations to 1, and
-        the prior."""
+        """Enlarge the SR network's (N, 3, h, w) input to `size`, and restore it.
+
+        Args:
+            points, steps: the (N, 8, 2) curves of the text at that size, and the reader's
+                (N, T, A) probabilities along them, where they are known already.
+
+        Returns:
+            (N, 3, *size) bicubic enlargements to 255, restorations to 1, and the prior.
+        """
         low = low.contiguous(memory_format=torch.channels_last)
         enlarged = bicubic(low, size)
         if not (self.prior_generator and self.tp_transformer):
             return enlarged, self.sr_network(low / 255, None).float(), None
-        prior = self.prior_generator(enlarged, points)
+        if points is None or steps is None:
+            prior = self.prior_generator(enlarged, points)
+        else:
+            prior = Prior(steps @ self.prior_generator.folding, points, steps)
         guidance = self.tp_transformer(
             self._corrupt(prior.probabilities) if self.training else prior.probabilities,
             Beziers(prior.points / 2),

@@ -17,7 +17,7 @@ from bcsr.structures.batches import CropBatch, pad_images
 
 from ..pooler import BezierPooler
 from ..proposal_heads import ProposalHead
-from ..recognition_heads import RecognitionHead
+from ..recognition_heads import CTCHead, RecognitionHead
 from ..registry import PROPOSAL_HEAD_REGISTRY, RECOGNITION_HEAD_REGISTRY
 from ..tiling import in_tiles
 from ..weights import load_weights
@@ -107,7 +107,7 @@ class BezierSpotter(nn.Module):
 
         Returns:
             In training, the losses. Otherwise "instances" for each image, with `pred_beziers`,
-            `pred_texts` (padded classes of `alphabet`) and `scores`.
+            `pred_texts` (padded classes of `alphabet`), `pred_steps` (see `Words`) and `scores`.
         """
         if not self.training:
             found: dict[int, Instances] = {}
@@ -234,10 +234,15 @@ class BezierSpotter(nn.Module):
         """The words with their texts, and their scores multiplied by each text's probability."""
         if not len(words):
             return words
-        parts, order = [], []
+        parts, order, head = [], [], self.recognition_head
         for indices, width in self.pooler.groups(words):
             part = words[indices]
-            texts, probabilities = self.recognition_head.read(self.pooler(features, part, width))
+            strips = self.pooler(features, part, width)
+            if isinstance(head, CTCHead) and not self.proposal_head.searches:
+                texts, probabilities = head.decode(logits := head(strips))
+                part = part.replace(steps=logits.float().softmax(2))
+            else:
+                texts, probabilities = head.read(strips)
             parts.append(part.replace(texts=texts, scores=part.scores * probabilities))
             order.append(indices)
         return Words.cat(parts)[torch.cat(order).argsort()]

@@ -42,7 +42,10 @@ class CTCHead(RecognitionHead):
         return ctc_loss(self.classify(features), texts).mean()
 
     def read(self, strips: Tensor) -> tuple[Tensor, Tensor]:
-        logits = self(strips)
+        return self.decode(self(strips))
+
+    def decode(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        """As `read`, from (K, T, A) logits."""
         best = logits.argmax(2)
         keep = (best != logits.shape[2] - 1) & (best != F.pad(best, (1, -1), value=PADDING))
         order = (~keep).to(torch.uint8).argsort(dim=1, stable=True)
