@@ -19,13 +19,15 @@ from bcsr.modeling.weights import SHIPPED
 
 from .blend import restore_photo
 from .folding import fold_batch_norm
-from .results import Result
-from .search import search, to_words
+from .results import Result, Word
+from .runtime import in_onnx_runtime
+from .search import search
 
 SCALES = 1, 2, 3, 4
 MAX_CROP_PIXELS = 16_000_000
 MAX_RESTORED_PIXELS = 400_000_000
 _BATCH, _BATCH_PIXELS = 256, 8_000_000
+_FEW = 8  # Crops, up to which ONNX Runtime is the faster.
 
 Images = ImageSource | Iterable[ImageSource]
 
@@ -39,9 +41,14 @@ class Model:
     Args:
         paths: model files.
         device: by default a GPU if there is one.
+        low_latency: on a CPU, the first call with only a few crops spends half a second on moving
+            the reader to ONNX Runtime, which halves the time of such calls.
     """
 
-    def __init__(self, paths: Sequence[str | Path] = (), device: str | None = None) -> None:
+    def __init__(
+        self, paths: Sequence[str | Path] = (), device: str | None = None, low_latency: bool = True
+    ) -> None:
+        self._low_latency = low_latency
         self.device = usable_device(device)
         self._given: dict[str, Any] = {}
         for path in paths:
@@ -89,6 +96,10 @@ class Model:
         if _reads_pixels(self.reader):
             restorer.prior_generator.replace_reader(self.reader)
         return restorer
+
+    @cached_property
+    def _quick_reader(self) -> Any:
+        return in_onnx_runtime(self.reader) if self._low_latency else self.reader
 
     def read(self, images: Images, crops: bool = False) -> list[Result]:
         """The words of each image, in order.
@@ -151,13 +162,16 @@ class Model:
 
     def _crops(self, images: list[np.ndarray], scale: int | None) -> list[Result]:
         inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
-        words = Words.from_predictions(
-            [output["instances"] for output in self.reader(inputs)], inputs
-        )
-        words = words.main(words.points.new_tensor([image.shape[1::-1] for image in images]))
+        reader = self._quick_reader if len(images) <= _FEW else self.reader
+        words = Words.from_predictions([output["instances"] for output in reader(inputs)], inputs)
+        sizes = [(image.shape[1], image.shape[0]) for image in images]
+        if _searches(reader) or len(words) != len(images):
+            words = words.main(words.points.new_tensor(sizes))
+        texts = map(reader.alphabet.decode, words.texts.tolist())
+        each = zip(texts, words.scores.tolist(), words.points.cpu().numpy(), sizes, strict=True)
         results = [
-            Result(None, found.image_size[1], found.image_size[0], to_words(found, self.reader))
-            for found in words.to_instances(inputs)
+            Result(None, *size, [Word.along(text, score, bezier, size)])
+            for text, score, bezier, size in each
         ]
         if not scale:
             return results
