@@ -39,8 +39,10 @@ def load(*paths: str | Path, device: str | None = None) -> Model:
 
 def add_bcsr_config(cfg: CfgNode) -> None:
     """Add bcsr's keys to a detectron2 config, and register its models and datasets."""
-    from bcsr import config, data, modeling  # noqa: F401
+    from bcsr import config, modeling  # noqa: F401
+    from bcsr.data.catalog import register_builtin_datasets
 
+    register_builtin_datasets()
     config.add_keys(cfg)
 
 

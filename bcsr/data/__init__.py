@@ -1,8 +1,22 @@
-"""Format readers, the synthesiser, mappers and loaders."""
+"""Format readers, the synthesiser, mappers and loaders.
 
-from .catalog import load_dataset, read_dataset, register_builtin_datasets, register_dataset
+The catalogue and its readers are imported on first use, as reading an image needs none of them.
+"""
+
+from typing import TYPE_CHECKING, Any
+
 from .records import Record, Word
 
-register_builtin_datasets()
+if TYPE_CHECKING:
+    from .catalog import load_dataset, read_dataset, register_dataset
 
 __all__ = ["Record", "Word", "load_dataset", "read_dataset", "register_dataset"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import catalog
+
+    catalog.register_builtin_datasets()
+    return getattr(catalog, name)

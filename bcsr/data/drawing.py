@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 import torch
 from PIL import Image, ImageDraw, ImageFont
@@ -25,6 +24,8 @@ Labelled = Sequence[tuple[np.ndarray, str]]
 
 @cache
 def _font(size: int) -> ImageFont.FreeTypeFont:
+    import matplotlib  # Slow to import, and only those who draw should pay.
+
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 

@@ -1,7 +1,6 @@
 """Reading order."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 _GAP = 1.5  # The widest space within a line, in text heights.
 
@@ -42,6 +41,8 @@ def _lines(
     curves: np.ndarray, starts: np.ndarray, ends: np.ndarray, heights: np.ndarray
 ) -> list[list[int]]:
     """Chains in which each word starts about where the one before ends, nearest pairs first."""
+    from scipy.spatial import KDTree  # Slow to import, and crops have no order.
+
     onward = (curves[:, [3, 4]] - curves[:, [2, 5]]).mean(1)
     onward /= np.linalg.norm(onward, axis=1, keepdims=True).clip(min=1e-6)
     pairs = []
