@@ -1,5 +1,6 @@
 """Writing files and folders so that a crash never leaves half of one."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -15,7 +16,9 @@ from bcsr.errors import InputError
 def atomic_write(path: str | Path, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that replaces `path` once it is whole and, if `durable`, on the disk itself."""
     path = Path(path)
-    partial = path.with_name(f".{path.name[-60:]}.partial")
+    # Short, as the name may be as long as the disk allows, and the same each time, so that the
+    # next attempt clears away what a killed one left.
+    partial = path.with_name(f".{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]}.partial")
     try:
         with partial.open("wb") as file:
             yield file

@@ -1,16 +1,23 @@
 """`bcsr read` and `bcsr restore`."""
 
 import argparse
+import gc
 import json
 import sys
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import bcsr
 from bcsr.errors import ImageError
 
 from .options import add_command, add_runtime
+
+if TYPE_CHECKING:
+    from bcsr.inference.jobs import Job
+    from bcsr.inference.team import Team
 
 
 def add_commands(commands: Any) -> None:
@@ -53,53 +60,105 @@ def add_commands(commands: Any) -> None:
             default=[],
             help="a reader, spotter or restorer to use in place of the shipped one",
         )
+        parser.add_argument(
+            "--journal",
+            metavar="DIR",
+            type=Path,
+            help="where to record finished images, so that the same command continues the run; "
+            "default: the output folder, or else your cache until the run ends",
+        )
         add_runtime(parser)
 
 
 def read(args: argparse.Namespace) -> int:
     """Print the text in images."""
+    with _lasting_objects():
+        from bcsr.inference.jobs import Job, fingerprint
+        from bcsr.inference.team import join_team
+
+    with join_team() as team:
+        model = bcsr.load(*args.model, device=team.device(args.device))
+        job = Job(model, args.crops, args.scale, fingerprint(args.model, args.plugin))
+        if not team.leads:
+            team.serve(job.do)
+            return 0
+        try:
+            return _lead(args, job, team)
+        except KeyboardInterrupt:
+            print("bcsr: interrupted; the same command continues the run", file=sys.stderr)
+            raise
+
+
+def restore(args: argparse.Namespace) -> int:
+    """Enlarge images and sharpen their text, and print it."""
+    return read(args)
+
+
+@contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Hide what the block makes from the garbage collector.
+
+    Searching torch's modules for garbage, as they load and again at exit, takes over a second.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _lead(args: argparse.Namespace, job: "Job", team: "Team") -> int:
+    """Name the outputs, have the team make them, and print the results in order."""
     from tqdm import tqdm
 
-    from bcsr.inference.outputs import OutputFolder, find_inputs, write_labelme
+    from bcsr.inference.jobs import Task
+    from bcsr.inference.journal import open_journal
+    from bcsr.inference.outputs import OutputFolder, find_inputs, read_png, write_labelme
     from bcsr.inference.report import open_report, report_path
 
-    model = bcsr.load(*args.model, device=args.device)
     files, empty = find_inputs(
         args.inputs, [folder for folder in (args.output, args.draw) if folder]
     )
     failures = len(empty)
     for folder in empty:
         print(f"bcsr: {folder}: no images in this folder", file=sys.stderr)
+    given: set[str] = set()
     restored, drawn, labelled = (
-        OutputFolder(folder, args.inputs, files) if folder else None
+        OutputFolder(folder, args.inputs, files, given) if folder else None
         for folder in (args.output, args.draw, args.labelme)
+    )
+    tasks = (
+        Task(
+            file,
+            restored.png(file) if restored else None,
+            drawn.png(file, "-words") if drawn else None,
+        )
+        for file in files
     )
 
     with ExitStack() as stack:
+        journal = stack.enter_context(
+            open_journal(args.journal or args.output, job.name(args.inputs))
+        )
         report = stack.enter_context(open_report(report_path(args.output))) if args.report else None
-        results = model.stream(files, args.crops, args.scale)
-        progress = stack.enter_context(tqdm(results, total=len(files), unit="image", leave=False))
-        for file, result in zip(files, progress, strict=True):
+        outcomes = job.run(tasks, len(files), journal, team)
+        progress = stack.enter_context(tqdm(outcomes, total=len(files), unit="image", leave=False))
+        for task, result in progress:
             try:
                 if isinstance(result, ImageError):
                     raise result
                 line = result.to_dict()
-                if restored and result.image is not None:
-                    line["restored"] = str(restored.save(file, result.image))
-                if drawn:
-                    drawn.save(file, result.draw(), suffix="-words")
-                if report:
-                    report(result)
+                if task.restored:
+                    line["restored"] = str(task.restored)
+                    if report:
+                        report(replace(result, image=read_png(task.restored)))
                 with tqdm.external_write_mode() if sys.stdout.isatty() else nullcontext():
-                    print(json.dumps(line) if args.json else f"{file}\t{result.text}")
+                    print(json.dumps(line) if args.json else f"{task.file}\t{result.text}")
                 if labelled:
-                    write_labelme(result, labelled.path(file, ".json"))
+                    write_labelme(result, labelled.path(task.file, ".json"))
             except (ImageError, FileExistsError) as error:
                 failures += 1
                 tqdm.write(f"bcsr: skipped {error}", file=sys.stderr)
+        sys.stdout.flush()  # Until then, the journal may hold the only copy.
     return int(failures > 0)
-
-
-def restore(args: argparse.Namespace) -> int:
-    """Enlarge images and sharpen their text, and print it."""
-    return read(args)

@@ -20,6 +20,7 @@ from bcsr.structures.beziers import UNIT_RECTANGLE
 @pytest.fixture
 def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
 
     def command(line, code=0):
         assert main(line.split()) == code
@@ -35,6 +36,22 @@ def lines(captured):
 def test_help_imports_no_torch():
     code = "import sys, bcsr.cli; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_crop_imports_nothing_heavy_that_it_does_not_use(root):
+    code = """import sys, bcsr.cli
+bcsr.cli.main(["read", "demo/word.png", "--crops"])
+print(*sys.modules)
+from detectron2.config import get_cfg
+from detectron2.data import DatasetCatalog
+bcsr.add_bcsr_config(get_cfg())
+sys.exit("svt_test" not in DatasetCatalog)"""
+    modules = set(
+        subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
+    )
+    assert "bcsr.modeling" in modules
+    ours = {"bcsr.data.readers", "bcsr.data.synth", "bcsr.engine", "bcsr.evaluation"}
+    assert not modules & {*ours, "matplotlib", "scipy.io", "scipy.spatial", "timm", "wordfreq"}
 
 
 def test_json_has_a_line_for_each_image_and_bad_ones_are_skipped(run, sign):
@@ -94,7 +111,11 @@ def test_results_go_round_through_labelme_and_corrections_are_kept(run, sign):
         "a-curves.png",
         "a-words.png",
     ]
+    run("read photos --labelme labels")
+    labels = Path("labels/day/a.json")
+    labels.write_text(corrected := labels.read_text().replace("OPEN", "Open"))
     assert "may hold corrections" in run("read photos --labelme labels", code=1).err
+    assert labels.read_text() == corrected
 
 
 def test_synth_convert_and_check(run):
