@@ -20,7 +20,7 @@ from .outputs import write_png
 from .results import Result, Word
 from .team import Team
 
-_MAX_BATCH = 256
+_MAX_BATCH = 64
 _MIN_BATCHES = 16  # A small folder is still saved in steps, and shared among processes.
 
 
