@@ -27,7 +27,8 @@ def atomic_write(path: str | Path, durable: bool = True) -> Iterator[BinaryIO]:
                 os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)
+        if error.errno:  # Without one, a file's name would replace the message.
+            error.filename = error.filename or str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)

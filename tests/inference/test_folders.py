@@ -18,6 +18,7 @@ from bcsr.cli import main
 from bcsr.inference import Model
 from bcsr.inference.journal import NAME, Journal
 from bcsr.inference.outputs import OutputFolder
+from bcsr.inference.report import open_report
 from bcsr.inference.team import Team
 from bcsr.modeling.weights import resolve
 
@@ -214,6 +215,11 @@ def test_names_differ_before_any_is_written(monkeypatch):
     restored, drawn = (OutputFolder(Path("out"), [], [], given) for _ in range(2))
     paths = restored.png(Path("a-words.jpg")), drawn.png(Path("A.jpg"), "-words")
     assert [path.name for path in paths] == ["a-words.png", "A-words-2.png"]
+
+
+def test_processes_stop_when_torchrun_is_gone(tmp_path):
+    with pytest.raises(ConnectionError, match="torchrun was killed"), open_report(tmp_path / "a"):
+        Team(size=2, launcher=os.getppid() + 1).map(len, [[], []])
 
 
 def test_each_process_takes_its_own_gpu(monkeypatch):
