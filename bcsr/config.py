@@ -26,7 +26,7 @@ def add_keys(cfg: CfgNode) -> None:
     _add_solver_keys(cfg.SOLVER)
 
     cfg.TEST.BATCH_SIZE = 64
-    # "rapidocr" also scores restored images by what that reader makes of them.
+    # "rapidocr" or "tesseract" also scores restored images by what that reader makes of them.
     cfg.TEST.OUTSIDE_READER = ""
     # "irregular" or "low-quality" tests on those crops alone, as this reader judges them.
     cfg.TEST.SUBSET = ""

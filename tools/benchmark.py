@@ -1,17 +1,22 @@
 #!/usr/bin/env python
-"""Time the shipped models beside their peers, in one run and on equal threads."""
+"""Time the shipped models beside their peers, in one run and on equal threads, and weigh them."""
 
 import argparse
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import torch
 from detectron2.modeling import build_model
+from PIL import Image
 from tabulate import tabulate
 
 import bcsr
@@ -22,71 +27,114 @@ from bcsr.data.mappers import to_tensor
 from bcsr.data.records import load_image
 from bcsr.evaluation.rapidocr import RapidOCR
 
-ROOT = Path(__file__).parents[1]
+Images = list[np.ndarray]
+Work = Callable[[Images], object]
 
-Work = Callable[[list[np.ndarray]], object]
+# A child's peak memory starts from its parent's, so a small process starts the one that counts.
+_WEIGH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+_PEER = "import sys, rapidocr; rapidocr.RapidOCR()(sys.argv[1], use_det={0}, use_cls={0})"
 
 
-def milliseconds(work: Work, images: list[np.ndarray]) -> float:
-    """For each image, after warming up on others."""
-    warm = len(images) // 4
-    work(images[:warm])
-    time.sleep(0.2)  # Lets the last contender's threads stop spinning.
-    start = time.perf_counter()
-    work(images[warm:])
-    return 1000 * (time.perf_counter() - start) / (len(images) - warm)
+def race(contenders: tuple[Work, Work], images: Images, rounds: int = 4) -> list[float]:
+    """Each one's milliseconds for an image. They take turns on new images, after a warm-up."""
+    seconds = np.zeros((rounds + 1, 2))
+    for turn in range(rounds + 1):
+        for index, work in enumerate(contenders):
+            time.sleep(0.3)  # Lets the other's threads stop spinning.
+            start = time.perf_counter()
+            work(images[turn :: rounds + 1])
+            seconds[turn, index] = time.perf_counter() - start
+    return list(1000 * seconds[1:].sum(0) / (len(images) - len(images[:: rounds + 1])))
 
 
 def each(function: Callable[[np.ndarray], object]) -> Work:
     return lambda images: list(map(function, images))
 
 
-def command_seconds(*arguments: str | Path) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "bcsr", *arguments], check=True, capture_output=True)
-    return time.perf_counter() - start
+def calls(crops: Images, photos: Images) -> Iterator[list[Any]]:
+    """A row for each call from Python, on images that are decoded already."""
+    model, peer = bcsr.load(device="cpu"), RapidOCR()
+    config = "bcsr://configs/paper/bcsr-ablations/tsrn.yaml"
+    tsrn = build_model(merge_config(default_config(), config, ["MODEL.DEVICE", "cpu"])).eval()
+    large = [np.vstack([np.hstack(photos[i : i + 3])] * 4) for i in range(5)]
+
+    def read(images: Any) -> object:
+        return model.read(images, crops=True)
+
+    cases: list[tuple[str, Images, str, tuple[Work, Work]]] = [
+        ("Read crops, batched", crops, "RapidOCR", (read, peer.read_all)),
+        ("Read one crop", crops, "RapidOCR", (each(read), each(peer.read))),
+        ("Read a photo", photos, "RapidOCR", (model.read, each(peer.spot))),
+        ("Read a mosaic of 12 photos", large, "RapidOCR", (model.read, each(peer.spot))),
+        (
+            "Restore 64x16 crops, batched",
+            [resize(crop, 16, 64) for crop in crops],
+            "TSRN",
+            (
+                lambda images: model.restore(images, crops=True),
+                lambda images: tsrn([{"image": to_tensor(image)} for image in images]),
+            ),
+        ),
+        ("Restore a photo", photos, "our read", (model.restore, model.read)),
+    ]
+    for name, images, peer_name, contenders in cases:
+        own, other = race(contenders, images)
+        yield [name, own, peer_name, other, f"{other / own:.1f}x"]
+
+
+def weigh(*arguments: str | Path, runs: int = 3) -> list[float]:
+    """The median seconds and peak megabytes of a new Python process."""
+    command = [sys.executable, "-c", _WEIGH, sys.executable, *map(str, arguments)]
+    figures = [map(float, subprocess.check_output(command).split()) for _ in range(runs)]
+    seconds, peak = map(median, zip(*figures, strict=True))
+    return [seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e6]
+
+
+def commands(crops: Images, photo: np.ndarray, folder: Path) -> Iterator[list[Any]]:
+    """A row for each command, from a cold start."""
+    read = "-m", "bcsr", "read", "--device", "cpu"
+    yield ["bcsr --help", *weigh("-m", "bcsr", "--help")]
+    for name, image, options in ("crop", crops[0], ["--crops"]), ("photo", photo, []):
+        Image.fromarray(image).save(file := folder / f"{name}.jpg")
+        peer = weigh("-c", _PEER.format(not options), file)
+        yield [f"Read one {name}", *weigh(*read, file, *options), *peer]
+    for count in 1_000, 10_000:
+        (many := folder / str(count)).mkdir()
+        for index, crop in enumerate(islice(cycle(crops), count)):
+            Image.fromarray(crop).save(many / f"{index}.jpg")
+        yield [f"Read a folder of {count:,} crops", *weigh(*read, many, "--crops", runs=1)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--crops", default="svt_test", help="a dataset of word crops")
-    parser.add_argument("--photos", default="icdar2015_test", help="a dataset of photos")
+    parser.add_argument("--photos", default="icdar2015_test", help="photos of one size")
+    parser.add_argument("--only", choices=("calls", "commands", "op"))
     args = parser.parse_args()
+    os.environ["OMP_NUM_THREADS"] = str(args.threads)
     torch.set_num_threads(args.threads)
     torch.set_grad_enabled(False)
+    crops = [load_image(record) for record in load_dataset(args.crops)[:640]]
+    photos = [load_image(record) for record in load_dataset(args.photos)[:30]]
 
-    crops = [load_image(record) for record in load_dataset(args.crops)[:320]]
-    photos = [load_image(record) for record in load_dataset(args.photos)[:16]]
-    small = [resize(crop, 16, 64) for crop in crops[:128]]
-    model, peer = bcsr.load(device="cpu"), RapidOCR()
-    config = ROOT / "configs/paper/bcsr-ablations/tsrn.yaml"
-    tsrn = build_model(merge_config(default_config(), config, ["MODEL.DEVICE", "cpu"])).eval()
-
-    cases: list[tuple[str, list[np.ndarray], Work, str, Work]] = [
-        ("Read crops, batched", crops, lambda x: model.read(x, True), "RapidOCR", peer.read_all),
-        ("Read one crop", crops, each(lambda x: model.read(x, True)), "RapidOCR", each(peer.read)),
-        ("Read a photo", photos, model.read, "RapidOCR", each(peer.spot)),
-        (
-            "Restore 64x16 crops, batched",
-            small,
-            lambda x: model.restore(x, True),
-            "TSRN",
-            lambda x: tsrn([{"image": to_tensor(image)} for image in x]),
-        ),
-        ("Restore a photo", photos, model.restore, "our read", model.read),
-    ]
-    rows: list[list[Any]] = []
-    for name, images, ours, peer_name, theirs in cases:
-        own, other = milliseconds(ours, images), milliseconds(theirs, images)
-        rows.append([name, own, peer_name, other, f"{other / own:.1f}x"])
-    print(
-        tabulate(
-            rows, ["Path", "bcsr (ms)", "Peer", "Peer (ms)", "Speed-up"], "github", floatfmt=".1f"
-        )
-    )
-    cold = command_seconds("read", ROOT / "demo/word.png", "--crops")
-    print(f"\nbcsr --help: {command_seconds('--help'):.2f} s. One crop, cold: {cold:.1f} s.")
+    if args.only in (None, "calls"):
+        headers = ["Call", "bcsr (ms)", "Peer", "Peer (ms)", "Speed-up"]
+        print(tabulate(calls(crops, photos), headers, "github", floatfmt=".1f"), end="\n\n")
+    if args.only in (None, "commands"):
+        headers = ["Command", "Seconds", "Peak (MB)", "RapidOCR: seconds", "Peak (MB)"]
+        with TemporaryDirectory() as folder:
+            rows = [(row + [None] * 2)[:5] for row in commands(crops, photos[0], Path(folder))]
+        formats = ["", ".2f", ".0f", ".2f", ".0f"]
+        print(tabulate(rows, headers, "github", floatfmt=formats), end="\n\n", flush=True)
+    if args.only in (None, "op"):
+        script = Path(__file__).with_name("benchmark_bezier_align.py")
+        subprocess.run([sys.executable, script, "--threads", str(args.threads)], check=True)
 
 
 if __name__ == "__main__":

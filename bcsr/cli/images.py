@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import bcsr
 from bcsr.errors import ImageError
 
 from .options import add_command, add_runtime
@@ -73,11 +72,12 @@ def add_commands(commands: Any) -> None:
 def read(args: argparse.Namespace) -> int:
     """Print the text in images."""
     with _lasting_objects():
+        from bcsr.inference import Model
         from bcsr.inference.jobs import Job, fingerprint
         from bcsr.inference.team import join_team
 
     with join_team() as team:
-        model = bcsr.load(*args.model, device=team.device(args.device))
+        model = Model(args.model, team.device(args.device), low_latency=False)
         job = Job(model, args.crops, args.scale, fingerprint(args.model, args.plugin))
         if not team.leads:
             team.serve(job.do)

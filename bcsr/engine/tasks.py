@@ -17,6 +17,7 @@ from bcsr.evaluation import (
     SpottingEvaluator,
 )
 from bcsr.evaluation.rapidocr import RapidOCR
+from bcsr.evaluation.tesseract import Tesseract
 from bcsr.structures import Alphabet
 
 _MAPPERS = {"read": ReadingMapper, "restore": RestoringMapper, "spot": SpottingMapper}
@@ -41,6 +42,10 @@ def build_evaluator(cfg: CfgNode, dataset: str) -> DatasetEvaluator:
         evaluators.append(RecognitionEvaluator(alphabet))
     if test.OUTSIDE_READER == "rapidocr":
         evaluators.append(OutsideReaderEvaluator(RapidOCR().read))
+    elif test.OUTSIDE_READER == "tesseract":
+        evaluators.append(OutsideReaderEvaluator(Tesseract().read_all, batched=True))
     elif test.OUTSIDE_READER:
-        raise InputError(f"TEST.OUTSIDE_READER is 'rapidocr' or empty: {test.OUTSIDE_READER!r}")
+        raise InputError(
+            f"TEST.OUTSIDE_READER is rapidocr, tesseract or empty: {test.OUTSIDE_READER!r}"
+        )
     return DatasetEvaluators(evaluators)

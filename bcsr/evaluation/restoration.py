@@ -12,9 +12,6 @@ from bcsr.structures import fold
 
 from .base import RowEvaluator, Rows
 
-Reader = Callable[[np.ndarray], str]
-"""Reads an (h, w, 3) uint8 RGB crop."""
-
 
 def psnr(squared_error: Any) -> Any:
     """10 log10(1 / MSE) in dB, for images from 0 to 1. Equal images score 100."""
@@ -68,21 +65,28 @@ class OutsideReaderEvaluator(RowEvaluator):
 
     Gives its `accuracy` and `accuracy_bicubic` in percent, and the numbers of words that restoring
     has `fixed` and `broken`.
+
+    Args:
+        reader: gives the text of an (h, w, 3) uint8 RGB crop or, if `batched`, of each in a list.
     """
 
     task = "outside_reader"
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Callable[[Any], Any], batched: bool = False) -> None:
         super().__init__()
-        self._reader = reader
+        self._read_all = reader if batched else lambda crops: list(map(reader, crops))
 
     def measure(self, inputs: list[dict[str, Any]], outputs: list[dict[str, Any]]) -> Rows:
-        rows = []
-        for item, output in zip(inputs, outputs, strict=True):
-            images = _restored_and_bicubic(item, output)
-            after, before = (fold(self._reader(image)) == fold(item["text"]) for image in images)
-            rows.append({"accuracy": 100.0 * after, "accuracy_bicubic": 100.0 * before})
-        return rows
+        images = zip(*map(_restored_and_bicubic, inputs, outputs), strict=True)
+        return [
+            {
+                "accuracy": 100.0 * (fold(after) == fold(item["text"])),
+                "accuracy_bicubic": 100.0 * (fold(before) == fold(item["text"])),
+            }
+            for item, after, before in zip(
+                inputs, *map(self._read_all, map(list, images)), strict=True
+            )
+        ]
 
     def summarise(self, columns: dict[str, np.ndarray]) -> dict[str, float]:
         change = columns["accuracy"] - columns["accuracy_bicubic"]
