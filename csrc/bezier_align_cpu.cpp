@@ -91,15 +91,10 @@ BCSR_MULTIVERSION void differentiate_roi(
     for_each_sweep<Layout>(p, patch, columns, tile, [&](auto& sweep, auto pooling, int iy, int ix) {
       CornerTable<T> sums;
       Layout::correlate(p, sweep, pooling, image, grad, winners, first, sums);
-      tile.for_each_run(p, [&](int i, int row, int col, int length) {
-        const T v = patch.v(row, iy);
-        BCSR_INDEPENDENT
-        for (int j = 0; j < length; ++j) {
-          const auto sample = Sample<T>::locate(p, columns.get(ix, col + j).at(v));
-          Column<T> grad_column = grad_columns.get(ix, col + j);
-          grad_column.add_gradient(v, sample.gradient(sums.get(i + j)));
-          grad_columns.set(ix, col + j, grad_column);
-        }
+      columns.for_each_sample(p, patch, tile, iy, ix, [&](int i, int col, T v, Sample<T> sample) {
+        Column<T> grad_column = grad_columns.get(ix, col);
+        grad_column.add_gradient(v, sample.gradient(sums.get(i)));
+        grad_columns.set(ix, col, grad_column);
       });
     });
   }
@@ -116,11 +111,9 @@ BCSR_MULTIVERSION void differentiate_roi(
 template <typename T, bool kMax, typename Run>
 void dispatch_layout(const Problem& p, Run run) {
   if (!p.channels_last) {
-    run(T{}, Planes<T, kMax>{});
-  } else if (Rgb<T, kMax>::suits(p)) {
-    run(T{}, Rgb<T, kMax>{});
+    Planes<T, kMax>::suits(p) ? run(T{}, Planes<T, kMax>{}) : run(T{}, ThinPlanes<T, kMax>{});
   } else {
-    run(T{}, Pixels<T, kMax>{});
+    Rgb<T, kMax>::suits(p) ? run(T{}, Rgb<T, kMax>{}) : run(T{}, Pixels<T, kMax>{});
   }
 }
 
@@ -155,7 +148,7 @@ struct Kernels {
   static void backward_input(
       const Problem& p, const at::Tensor& grad, const at::Tensor& winners, const at::Tensor& rois,
       at::Tensor& grad_input) {
-    const int block = p.channels_last ? kChannelBlock : 1;
+    const int block = p.channels_last ? kChannelBlock : kPlaneGroup;
     const int64_t blocks = (p.channels + block - 1) / block;
     const int64_t parts = std::min<int64_t>(blocks, at::get_num_threads());
     const auto boundary = [&](int64_t part) {

@@ -127,6 +127,39 @@ def test_adaptive_grid_matches_reference(device, layout, mode, aligned):
 
 
 @layouts
+@modes
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 9])
+@pytest.mark.parametrize("width", [4, 5, 6, 7])
+def test_partial_vectors(device, layout, mode, channels, width):
+    # The CPU kernel takes cells and planes four at a time.
+    input, rois = problem(device, layout=layout, shape=(2, channels, 11, 17))
+    assert_matches_reference(input, rois, (3, width), 1.0, 2, mode=mode, tolerance=1e-4)
+
+
+@layouts
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("inset", [-0.3, 0.0, 0.01, 2.0])
+def test_rois_at_and_inside_the_border(device, layout, dtype, inset):
+    # The CPU kernel skips the rules for the border when a whole roi is clear of it.
+    input, rois = problem(device, dtype, layout, count=1)
+    rois = rectangles(rois.new_tensor([[2, inset, inset, 16 - inset, 10 - inset]]))
+    options = ((31, 47), 1.0, 1, False)
+    expected = with_gradients(bezier_align_reference, input, rois, *options)
+    actual = with_gradients(bezier_align, input, rois, *options)
+    # On the border itself, rounding decides which side the points' gradient is taken from.
+    compared = 3 if inset else 2
+    assert_close(actual[:compared], expected[:compared], rtol=1e-4, atol=1e-3)
+
+
+@layouts
+def test_nan_stays_in_its_channel(device, layout):
+    input, rois = problem(device, layout=layout)
+    expected = bezier_align(input, rois, (5, 7))
+    input[:, 1] = torch.nan
+    assert_close(bezier_align(input, rois, (5, 7))[:, ::2], expected[:, ::2])
+
+
+@layouts
 @pytest.mark.parametrize("shape", [(2, 3, 1, 9), (2, 3, 9, 1), (2, 3, 1, 1), (2, 1, 2, 2)])
 def test_thin_maps(device, layout, shape):
     assert_matches_reference(*problem(device, layout=layout, shape=shape), (5, 7), tolerance=1e-4)
@@ -170,8 +203,9 @@ def test_second_derivative_is_refused():
 
 
 @layouts
-def test_cpu_results_do_not_depend_on_threads(layout):
-    arguments = (*problem(layout=layout, shape=(2, 40, 11, 17), count=7), (13, 21), 1.0, 0)
+@pytest.mark.parametrize("channels", [3, 40, 43])
+def test_cpu_results_do_not_depend_on_threads(layout, channels):
+    arguments = (*problem(layout=layout, shape=(2, channels, 11, 17), count=7), (13, 21), 1.0, 0)
     expected = with_gradients(bezier_align, *arguments)
     torch.set_num_threads(3)
     assert_close(with_gradients(bezier_align, *arguments), expected, rtol=0, atol=0)
