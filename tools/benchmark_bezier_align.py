@@ -16,6 +16,7 @@ from torch import Tensor
 from bcsr.layers import bezier_align
 
 LAYOUTS = {"NHWC": torch.channels_last, "NCHW": torch.contiguous_format}
+REPEATS = 15
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,26 @@ class Case:
 CASES = [
     Case("features", (2, 256, 100, 168), 50, (10, 40), (8, 32)),
     Case("image", (2, 3, 400, 672), 50, (40, 160), (8, 32)),
+    Case("photo", (2, 3, 720, 1280), 50, (40, 160), (32, 128)),
     Case("crops", (96, 3, 48, 200), 1, (32, 180), (24, 80), 0, (2, 3), moves_rois=True),
+    Case("word", (1, 3, 64, 200), 1, (40, 160), (32, 96), 0, (2, 2), moves_rois=True),
 ]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One pass in one layout, in milliseconds."""
+
+    case: str
+    step: str
+    layout: str
+    ours: float
+    grid_sample: float
+    copy: float
+
+    @property
+    def speed_up(self) -> float:
+        return self.grid_sample / self.ours
 
 
 def arched_rois(case: Case) -> Tensor:
@@ -106,7 +125,9 @@ def milliseconds(call: Callable[[], object], device: torch.device) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def report(case: Case, device: torch.device, repeats: int) -> None:
+@torch.enable_grad()
+def measure(case: Case, device: torch.device, repeats: int = REPEATS) -> list[Row]:
+    """Time both passes in both layouts on torch's current threads, keeping the best repeat."""
     calls: dict[tuple[str, str], Callable[[], object]] = {}
     for name, layout in LAYOUTS.items():
         torch.manual_seed(0)
@@ -115,21 +136,21 @@ def report(case: Case, device: torch.device, repeats: int) -> None:
     for _ in range(repeats):  # Interleaved, so that a busy machine slows all contenders alike.
         for key, call in calls.items():
             best[key] = min(best[key], milliseconds(call, device))
+    rows = []
     for step in ("forward", "backward"):
         theirs = min(best[name, f"theirs {step}"] for name in LAYOUTS)
-        for name in LAYOUTS:
-            ours = best[name, f"ours {step}"]
-            print(
-                f"| {case.name} | {step} | {name} | {ours:.2f} | {theirs:.2f} "
-                f"| {theirs / ours:.1f}x | {best[name, 'copy']:.2f} |"
-            )
+        rows += [
+            Row(case.name, step, name, best[name, f"ours {step}"], theirs, best[name, "copy"])
+            for name in LAYOUTS
+        ]
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--repeats", type=int, default=15, help="the fastest one is reported")
+    parser.add_argument("--repeats", type=int, default=REPEATS, help="the fastest one is reported")
     parser.add_argument("--case", choices=[case.name for case in CASES], help="default: all")
     args = parser.parse_args()
     if args.device.type == "cuda" and not torch.cuda.is_available():
@@ -141,7 +162,11 @@ def main() -> None:
     print("|---|---|---|--:|--:|--:|--:|")
     for case in CASES:
         if args.case in (None, case.name):
-            report(case, args.device, args.repeats)
+            for row in measure(case, args.device, args.repeats):
+                print(
+                    f"| {row.case} | {row.step} | {row.layout} | {row.ours:.3f} "
+                    f"| {row.grid_sample:.3f} | {row.speed_up:.1f}x | {row.copy:.3f} |"
+                )
 
 
 if __name__ == "__main__":
