@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "bezier_align.h"
+#include "cpu_batch.h"
 #include "cpu_layouts.h"
 
 // Compiles a function, with all that it calls, for AVX2 too; the loader picks what the CPU has.
@@ -33,11 +34,10 @@ void for_each_sweep(
   }
 }
 
-// Pools tiles [begin, end), counted through all the rois.
-template <typename Layout, typename T>
-BCSR_MULTIVERSION void pool_tiles(
-    const Problem p, int64_t begin, int64_t end, const T* input, const T* rois, T* output,
-    int32_t* winners) {
+// Calls visit(sweep, pooling, image, first) for tiles [begin, end), counted through all the rois.
+template <typename Layout, typename T, typename Visit>
+void sweep_tiles(
+    const Problem& p, int64_t begin, int64_t end, const T* input, const T* rois, Visit visit) {
   const int tiles = Tile::count(p);
   Columns<T> columns;
   for (int64_t k = begin / tiles; k * tiles < end; ++k) {
@@ -48,9 +48,54 @@ BCSR_MULTIVERSION void pool_tiles(
       const Tile tile(p, t - k * tiles);
       const int64_t first = Layout::index(p, k, tile.first);
       for_each_sweep<Layout>(p, patch, columns, tile, [&](auto& sweep, auto pooling, int, int) {
-        Layout::pool(p, sweep, pooling, image, first, output, winners);
+        visit(sweep, pooling, image, first);
       });
     }
+  }
+}
+
+template <typename Layout, typename T>
+BCSR_MULTIVERSION void pool_tiles(
+    const Problem p, int64_t begin, int64_t end, const T* input, const T* rois, T* output,
+    int32_t* winners) {
+  sweep_tiles<Layout>(p, begin, end, input, rois, [&](const auto&... sweep) {
+    Layout::pool(p, sweep..., output, winners);
+  });
+}
+
+// A function of its own, so that its loops are compiled once for both of its callers.
+template <typename T, bool kMax>
+BCSR_MULTIVERSION void flush(const Problem p, Batch<T, kMax>& batch, T* output, int32_t* winners) {
+  batch.flush(p, output, winners);
+}
+
+// The same result as `pool_tiles`.
+template <typename T, bool kMax>
+BCSR_MULTIVERSION void pool_batches(
+    const Problem p, int64_t begin, int64_t end, const T* input, const T* rois, T* output,
+    int32_t* winners) {
+  Batch<T, kMax> batch;
+  sweep_tiles<Planes<T, kMax>>(
+      p, begin, end, input, rois, [&](auto& sweep, auto pooling, const T* image, int64_t first) {
+        if (!batch.accepts(image)) {
+          flush(p, batch, output, winners);
+        }
+        batch.add(sweep, pooling, image, first);
+      });
+  flush(p, batch, output, winners);
+}
+
+template <typename Layout, typename... Arguments>
+void pool(Layout, const Problem& p, Arguments... arguments) {
+  pool_tiles<Layout>(p, arguments...);
+}
+
+template <typename T, bool kMax, typename... Arguments>
+void pool(Planes<T, kMax>, const Problem& p, Arguments... arguments) {
+  if (Batch<T, kMax>::suits(p)) {
+    pool_batches<T, kMax>(p, arguments...);
+  } else {
+    pool_tiles<Planes<T, kMax>>(p, arguments...);
   }
 }
 
@@ -137,8 +182,8 @@ struct Kernels {
     dispatch(p, rois, [&](auto zero, auto layout) {
       using T = decltype(zero);
       at::parallel_for(0, int64_t{p.rois} * Tile::count(p), 1, [&](int64_t begin, int64_t end) {
-        pool_tiles<decltype(layout)>(
-            p, begin, end, input.const_data_ptr<T>(), rois.const_data_ptr<T>(),
+        pool(
+            layout, p, begin, end, input.const_data_ptr<T>(), rois.const_data_ptr<T>(),
             output.data_ptr<T>(), winners.data_ptr<int32_t>());
       });
     });

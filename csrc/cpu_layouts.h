@@ -54,13 +54,11 @@ struct Planes {
       const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, int64_t first,
       T* output, int32_t* winners) {
     for_each_group(p, 0, p.channels, [&](int group, int planes, int64_t ahead) {
-      sweep.for_each_quad([&](int i, Offsets pixels, int count) {
-        const auto weights = sweep.weights.get_quad(i);
-        for (int c = group; c < group + planes; ++c) {
-          const Quad<T> values = weights.dot(gather(p, image + c * p.pixels(), pixels, ahead));
-          pool_quad(pooling, values, count, output, winners, first + c * p.cells() + i);
-        }
-      });
+      pool_group(
+          p, sweep, pooling, image, first, group, planes, output, winners,
+          [&](int c, int, int64_t pixel) {
+            prefetch_rows(p, image + c * p.pixels() + pixel, ahead);
+          });
     });
   }
 
@@ -93,14 +91,15 @@ struct Planes {
         for (int c = group; c < group + planes; ++c) {
           T shares[4] = {};
           unpool(pooling, count, grad, winners, first + c * p.cells() + i, shares);
-          sum = sum + gather(p, image + c * p.pixels(), pixels, ahead) * load(shares);
+          const T* plane = image + c * p.pixels();
+          prefetch_rows(p, plane + pixels[0], ahead);
+          sum = sum + gather(p, plane, pixels) * load(shares);
         }
         sums.set_quad(i, sum);
       });
     });
   }
 
- private:
   // Calls visit(group, planes, ahead) for each group of planes in [begin, end), where `group` is
   // its first channel. `ahead` is the distance to prefetch at: the next group, or else lower rows.
   template <typename Visit>
@@ -118,11 +117,30 @@ struct Planes {
     }
   }
 
-  static Corners<Quad<T>> gather(const Problem& p, const T* plane, Offsets at, int64_t ahead) {
-    const T* below = plane + p.width;
-    prefetch(plane + at[0], ahead);
-    prefetch(below + at[0], ahead);
-    const Pairs<T> top = gather_pairs(plane, at), bottom = gather_pairs(below, at);
+  // Pools one group of planes. Calls look_ahead(c, i, pixel) for each plane of each quad, with the
+  // quad's first sample and that sample's pixel.
+  template <typename LookAhead>
+  static void pool_group(
+      const Problem& p, const Sweep<T>& sweep, Pool pooling, const T* image, int64_t first,
+      int group, int planes, T* output, int32_t* winners, LookAhead look_ahead) {
+    sweep.for_each_quad([&](int i, Offsets pixels, int count) {
+      const auto weights = sweep.weights.get_quad(i);
+      for (int c = group; c < group + planes; ++c) {
+        look_ahead(c, i, pixels[0]);
+        const Quad<T> values = weights.dot(gather(p, image + c * p.pixels(), pixels));
+        pool_quad(pooling, values, count, output, winners, first + c * p.cells() + i);
+      }
+    });
+  }
+
+  static void prefetch_rows(const Problem& p, const T* pixel, int64_t ahead) {
+    prefetch(pixel, ahead);
+    prefetch(pixel + p.width, ahead);
+  }
+
+ private:
+  static Corners<Quad<T>> gather(const Problem& p, const T* plane, Offsets at) {
+    const Pairs<T> top = gather_pairs(plane, at), bottom = gather_pairs(plane + p.width, at);
     return {top.first, top.second, bottom.first, bottom.second};
   }
 };

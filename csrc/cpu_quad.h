@@ -103,6 +103,7 @@ void prefetch([[maybe_unused]] const T* data, [[maybe_unused]] int64_t offset) {
 #ifdef __GNUC__
   __builtin_prefetch(
       reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(data) + offset * sizeof(T)));
+  asm volatile("");  // Without it, GCC deletes calls to functions that only prefetch.
 #endif
 }
 

@@ -151,6 +151,14 @@ def test_rois_at_and_inside_the_border(device, layout, dtype, inset):
     assert_close(actual[:compared], expected[:compared], rtol=1e-4, atol=1e-3)
 
 
+@modes
+@pytest.mark.parametrize(("size", "sampling_ratio"), [((11, 17), 9), ((150, 170), 1)])
+def test_many_planes(device, mode, size, sampling_ratio):
+    # The CPU kernel batches these sweeps: more than one batch holds, and few over a large map.
+    input, rois = problem(device, torch.float64, shape=(2, 17, *size), count=5)
+    assert_matches_reference(input, rois, (3, 5), 1.0, sampling_ratio, mode=mode)
+
+
 @layouts
 def test_nan_stays_in_its_channel(device, layout):
     input, rois = problem(device, layout=layout)
@@ -209,6 +217,14 @@ def test_cpu_results_do_not_depend_on_threads(layout, channels):
     expected = with_gradients(bezier_align, *arguments)
     torch.set_num_threads(3)
     assert_close(with_gradients(bezier_align, *arguments), expected, rtol=0, atol=0)
+
+
+def test_cpu_batches_do_not_depend_on_threads():
+    # One thread's batch is dense enough to prefetch whole planes; a third of it is not.
+    input, rois = problem(shape=(1, 16, 60, 70), count=6)
+    expected = bezier_align(input, rois, (13, 21))
+    torch.set_num_threads(3)
+    assert_close(bezier_align(input, rois, (13, 21)), expected, rtol=0, atol=0)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
