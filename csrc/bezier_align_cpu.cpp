@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "bezier_align.h"
+#include "cpu_batch.h"
 #include "cpu_layouts.h"
 
 // Compiles a function, with all that it calls, for AVX2 too; the loader picks what the CPU has.
@@ -33,11 +34,10 @@ void for_each_sweep(
   }
 }
 
-// Pools tiles [begin, end), counted through all the rois.
-template <typename Layout, typename T>
-BCSR_MULTIVERSION void pool_tiles(
-    const Problem p, int64_t begin, int64_t end, const T* input, const T* rois, T* output,
-    int32_t* winners) {
+// Calls visit(sweep, pooling, image, first) for tiles [begin, end), counted through all the rois.
+template <typename Layout, typename T, typename Visit>
+void sweep_tiles(
+    const Problem& p, int64_t begin, int64_t end, const T* input, const T* rois, Visit visit) {
   const int tiles = Tile::count(p);
   Columns<T> columns;
   for (int64_t k = begin / tiles; k * tiles < end; ++k) {
@@ -48,9 +48,54 @@ BCSR_MULTIVERSION void pool_tiles(
       const Tile tile(p, t - k * tiles);
       const int64_t first = Layout::index(p, k, tile.first);
       for_each_sweep<Layout>(p, patch, columns, tile, [&](auto& sweep, auto pooling, int, int) {
-        Layout::pool(p, sweep, pooling, image, first, output, winners);
+        visit(sweep, pooling, image, first);
       });
     }
+  }
+}
+
+template <typename Layout, typename T>
+BCSR_MULTIVERSION void pool_tiles(
+    const Problem p, int64_t begin, int64_t end, const T* input, const T* rois, T* output,
+    int32_t* winners) {
+  sweep_tiles<Layout>(p, begin, end, input, rois, [&](const auto&... sweep) {
+    Layout::pool(p, sweep..., output, winners);
+  });
+}
+
+// A function of its own, so that its loops are compiled once for both of its callers.
+template <typename T, bool kMax>
+BCSR_MULTIVERSION void flush(const Problem p, Batch<T, kMax>& batch, T* output, int32_t* winners) {
+  batch.flush(p, output, winners);
+}
+
+// The same result as `pool_tiles`.
+template <typename T, bool kMax>
+BCSR_MULTIVERSION void pool_batches(
+    const Problem p, int64_t begin, int64_t end, const T* input, const T* rois, T* output,
+    int32_t* winners) {
+  Batch<T, kMax> batch;
+  sweep_tiles<Planes<T, kMax>>(
+      p, begin, end, input, rois, [&](auto& sweep, auto pooling, const T* image, int64_t first) {
+        if (!batch.accepts(image)) {
+          flush(p, batch, output, winners);
+        }
+        batch.add(sweep, pooling, image, first);
+      });
+  flush(p, batch, output, winners);
+}
+
+template <typename Layout, typename... Arguments>
+void pool(Layout, const Problem& p, Arguments... arguments) {
+  pool_tiles<Layout>(p, arguments...);
+}
+
+template <typename T, bool kMax, typename... Arguments>
+void pool(Planes<T, kMax>, const Problem& p, Arguments... arguments) {
+  if (Batch<T, kMax>::suits(p)) {
+    pool_batches<T, kMax>(p, arguments...);
+  } else {
+    pool_tiles<Planes<T, kMax>>(p, arguments...);
   }
 }
 
@@ -91,15 +136,10 @@ BCSR_MULTIVERSION void differentiate_roi(
     for_each_sweep<Layout>(p, patch, columns, tile, [&](auto& sweep, auto pooling, int iy, int ix) {
       CornerTable<T> sums;
       Layout::correlate(p, sweep, pooling, image, grad, winners, first, sums);
-      tile.for_each_run(p, [&](int i, int row, int col, int length) {
-        const T v = patch.v(row, iy);
-        BCSR_INDEPENDENT
-        for (int j = 0; j < length; ++j) {
-          const auto sample = Sample<T>::locate(p, columns.get(ix, col + j).at(v));
-          Column<T> grad_column = grad_columns.get(ix, col + j);
-          grad_column.add_gradient(v, sample.gradient(sums.get(i + j)));
-          grad_columns.set(ix, col + j, grad_column);
-        }
+      columns.for_each_sample(p, patch, tile, iy, ix, [&](int i, int col, T v, Sample<T> sample) {
+        Column<T> grad_column = grad_columns.get(ix, col);
+        grad_column.add_gradient(v, sample.gradient(sums.get(i)));
+        grad_columns.set(ix, col, grad_column);
       });
     });
   }
@@ -116,11 +156,9 @@ BCSR_MULTIVERSION void differentiate_roi(
 template <typename T, bool kMax, typename Run>
 void dispatch_layout(const Problem& p, Run run) {
   if (!p.channels_last) {
-    run(T{}, Planes<T, kMax>{});
-  } else if (Rgb<T, kMax>::suits(p)) {
-    run(T{}, Rgb<T, kMax>{});
+    Planes<T, kMax>::suits(p) ? run(T{}, Planes<T, kMax>{}) : run(T{}, ThinPlanes<T, kMax>{});
   } else {
-    run(T{}, Pixels<T, kMax>{});
+    Rgb<T, kMax>::suits(p) ? run(T{}, Rgb<T, kMax>{}) : run(T{}, Pixels<T, kMax>{});
   }
 }
 
@@ -144,8 +182,8 @@ struct Kernels {
     dispatch(p, rois, [&](auto zero, auto layout) {
       using T = decltype(zero);
       at::parallel_for(0, int64_t{p.rois} * Tile::count(p), 1, [&](int64_t begin, int64_t end) {
-        pool_tiles<decltype(layout)>(
-            p, begin, end, input.const_data_ptr<T>(), rois.const_data_ptr<T>(),
+        pool(
+            layout, p, begin, end, input.const_data_ptr<T>(), rois.const_data_ptr<T>(),
             output.data_ptr<T>(), winners.data_ptr<int32_t>());
       });
     });
@@ -155,7 +193,7 @@ struct Kernels {
   static void backward_input(
       const Problem& p, const at::Tensor& grad, const at::Tensor& winners, const at::Tensor& rois,
       at::Tensor& grad_input) {
-    const int block = p.channels_last ? kChannelBlock : 1;
+    const int block = p.channels_last ? kChannelBlock : kPlaneGroup;
     const int64_t blocks = (p.channels + block - 1) / block;
     const int64_t parts = std::min<int64_t>(blocks, at::get_num_threads());
     const auto boundary = [&](int64_t part) {
