@@ -220,11 +220,3 @@ def test_existing_files_are_kept(tmp_path, capsys):
         assert main(["export", "-o", str(output)]) == 2
         assert "already exists" in capsys.readouterr().err
     assert list(tmp_path.iterdir()) == [file] and file.read_text() == "mine"
-
-
-def test_a_missing_extra_is_named(monkeypatch, tmp_path, capsys):
-    for name in "bcsr.export", "bcsr.export.tracing":
-        monkeypatch.delitem(sys.modules, name, raising=False)
-    monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    assert main(["export", "-o", str(tmp_path / "out")]) == 2
-    assert "pip install onnx onnxruntime" in capsys.readouterr().err

@@ -7,7 +7,7 @@ import argparse
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 import torch.nn.functional as F
@@ -152,6 +152,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=REPEATS, help="the fastest one is reported")
     parser.add_argument("--case", choices=[case.name for case in CASES], help="default: all")
+    parser.add_argument("--times", type=int, default=1, help="multiplies the images and their rois")
     args = parser.parse_args()
     if args.device.type == "cuda" and not torch.cuda.is_available():
         parser.error("this torch sees no CUDA device")
@@ -162,7 +163,8 @@ def main() -> None:
     print("|---|---|---|--:|--:|--:|--:|")
     for case in CASES:
         if args.case in (None, case.name):
-            for row in measure(case, args.device, args.repeats):
+            shape = args.times * case.input_shape[0], *case.input_shape[1:]
+            for row in measure(replace(case, input_shape=shape), args.device, args.repeats):
                 print(
                     f"| {row.case} | {row.step} | {row.layout} | {row.ours:.3f} "
                     f"| {row.grid_sample:.3f} | {row.speed_up:.1f}x | {row.copy:.3f} |"

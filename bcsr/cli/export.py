@@ -4,8 +4,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from bcsr.errors import InputError
-
 from .options import add_command
 
 
@@ -35,12 +33,7 @@ def add_commands(commands: Any) -> None:
 
 def export(args: argparse.Namespace) -> int:
     """Write the models as ONNX files."""
-    try:
-        import bcsr.export
-    except ModuleNotFoundError as error:
-        if error.name not in ("onnx", "onnxruntime"):
-            raise
-        raise InputError(f"{error}. Export needs: pip install onnx onnxruntime") from error
+    import bcsr.export
 
     print(*bcsr.export.export(args.output, args.model, args.only), sep="\n")
     return 0

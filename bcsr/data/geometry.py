@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from bcsr.structures.beziers import LEVEL_SLOPE
+from bcsr.structures.beziers import LEVEL_SLOPE, turn_points
 
 
 @dataclass(frozen=True)
@@ -42,16 +42,13 @@ class Crop:
 
     def turned(self, turns: int) -> "Crop":
         """The crop after this many quarter turns anticlockwise."""
-        crop = self
-        for _ in range(turns % 4):
-            width, bezier, sharp = crop.image.shape[1], crop.bezier, crop.sharp
-            crop = Crop(
-                cv2.rotate(crop.image, cv2.ROTATE_90_COUNTERCLOCKWISE),
-                crop.text,
-                None if bezier is None else bezier[:, ::-1] * (1, -1) + (0, width),
-                None if sharp is None else cv2.rotate(sharp, cv2.ROTATE_90_COUNTERCLOCKWISE),
-            )
-        return crop
+        height, width = self.image.shape[:2]
+        return Crop(
+            np.ascontiguousarray(np.rot90(self.image, turns)),
+            self.text,
+            None if self.bezier is None else turn_points(self.bezier, turns, width, height),
+            None if self.sharp is None else np.ascontiguousarray(np.rot90(self.sharp, turns)),
+        )
 
     def upright(self) -> "Crop":
         """The crop turned so that its text runs to the right, as far as its curves tell."""

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from bcsr.structures import Beziers
+from bcsr.structures.beziers import turn_points
 
 HEIGHT = 32  # Of a crop that its text fills. Restorers are trained at this height.
 _STEP = 16
@@ -55,9 +56,8 @@ class Canvas:
     @classmethod
     def _fit(cls, image: Tensor, points: Tensor, turns: int, size: Sequence[int]) -> "Canvas":
         _, rows, columns = image.shape
-        for _ in range(turns):
-            points = torch.stack([points[:, 1], columns - points[:, 0]], dim=1)
-            rows, columns = columns, rows
+        points = turn_points(points, turns, columns, rows)
+        rows, columns = (columns, rows) if turns % 2 else (rows, columns)
         height, width = size
         return cls(
             turns, (height, width), points * points.new_tensor([width / columns, height / rows])

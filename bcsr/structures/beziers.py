@@ -19,6 +19,15 @@ UNIT_RECTANGLE = np.array([[i / 3, 0] for i in range(4)] + [[1 - i / 3, 1] for i
 LEVEL_SLOPE = 0.6
 
 
+def turn_points[P: (np.ndarray, Tensor)](points: P, turns: int, width: float, height: float) -> P:
+    """Where (..., 2) points of an image of this size lie after quarter turns anticlockwise."""
+    for _ in range(turns % 4):
+        points = points[..., [1, 0]]
+        points[..., 1] = width - points[..., 1]
+        width, height = height, width
+    return points
+
+
 class Beziers:
     """K curve pairs, usable as a field of detectron2's `Instances`.
 

@@ -19,7 +19,7 @@ from bcsr.config import default_config
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.data.writers import write_images
 from bcsr.engine import Trainer, train_or_evaluate
-from bcsr.engine.muon import orthogonalise
+from bcsr.engine.muon import Muon, orthogonalise
 from bcsr.modeling import load_model
 
 
@@ -52,6 +52,7 @@ def checkpoint(folder):
 @pytest.mark.parametrize("name", ["fast/reader.yaml", "paper/bcsr.yaml"])
 def test_a_resumed_run_ends_with_the_same_weights(config, tmp_path, name):
     options = {"SOLVER.MAX_ITER": 6, "SOLVER.CHECKPOINT_PERIOD": 3, "SOLVER.WARMUP_ITERS": 4}
+    options |= {"DATALOADER.BATCH_USES": 2}
     whole = trained(config(name, {**options, "OUTPUT_DIR": tmp_path / "whole"}))
     with pytest.raises(KeyboardInterrupt):
         trained(config(name, options), Interrupt())
@@ -78,7 +79,9 @@ def test_a_time_limit_anneals_and_saves(config):
 
 def test_the_best_model_is_remembered_across_a_resume(config, labels, monkeypatch):
     figures = iter([1.0, 5.0, 3.0, 4.0])
-    monkeypatch.setattr(Trainer, "test", lambda *_: {"recognition": {"accuracy": next(figures)}})
+    monkeypatch.setattr(
+        Trainer, "evaluate", lambda *_: {"recognition": {"accuracy": next(figures)}}
+    )
     options = {"DATASETS.TEST": (labels,), "TEST.EVAL_PERIOD": 1}
     best = Path(
         trained(config("fast/reader.yaml", options)).cfg.OUTPUT_DIR, "model_best.safetensors"
@@ -131,9 +134,22 @@ def test_a_missing_test_set_is_reported_before_training(train_net, monkeypatch):
 def test_orthogonalising_keeps_directions_and_evens_out_singular_values():
     matrix = torch.randn(96, 32)
     u, _, vt = torch.linalg.svd(matrix, full_matrices=False)
-    values = u.T @ orthogonalise(matrix) @ vt.T
+    values = u.T @ orthogonalise(matrix[None])[0] @ vt.T
     torch.testing.assert_close(values, values.diag().diag(), atol=1e-3, rtol=0)
     assert 0.6 < values.diag().min() < values.diag().max() < 1.3
+
+
+def test_muon_steps_stacked_matrices_as_it_would_each_alone():
+    starts = [torch.randn(shape) for shape in [(32, 24), (24, 8, 3, 3), (32, 24), (32,)]]
+    together, apart = ([torch.nn.Parameter(start.clone()) for start in starts] for _ in range(2))
+    optimizers = [Muon(together, 0.1), *(Muon([param], 0.1) for param in apart)]
+    for _ in range(3):
+        for one, other in zip(together, apart, strict=True):
+            one.grad = other.grad = torch.randn_like(one)
+        for optimizer in optimizers:
+            optimizer.step()
+    torch.testing.assert_close(together, apart, atol=1e-4, rtol=0)
+    assert not any(map(torch.allclose, together, starts))
 
 
 WORKER = """

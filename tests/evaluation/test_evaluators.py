@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from bcsr.evaluation import (
 from bcsr.evaluation.rapidocr import RapidOCR
 from bcsr.evaluation.restoration import ssim
 from bcsr.evaluation.spotting import Spotted, score_photo
+from bcsr.evaluation.tesseract import Tesseract
 from bcsr.structures import Alphabet, Beziers
 
 ALPHABET = Alphabet()
@@ -91,6 +93,15 @@ def test_rapidocr_reads_crops_and_splits_lines(sign):
         text for _, text, _ in peer.spot(np.asarray(sign({"Open daily": (40, 60)}, (320, 160))))
     ] == ["Open", "daily"]
     assert peer.read(np.asarray(sign("Harbour"))) == "Harbour"
+
+
+@pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
+def test_tesseract_gives_a_text_for_each_crop(sign):
+    blank = np.full((32, 128, 3), 255, np.uint8)
+    texts = Tesseract().read_all(
+        [np.asarray(sign("Harbour")), blank, np.asarray(sign("EXIT")), blank]
+    )
+    assert len(texts) == 4 and texts[::2] == ["Harbour", "EXIT"]
 
 
 def test_matching_is_one_to_one_and_spares_dont_care_regions():

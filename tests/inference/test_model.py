@@ -4,9 +4,12 @@ import pytest
 import shapely
 from PIL import Image, ImageFilter
 
+import bcsr
 from bcsr.errors import ImageError
 from bcsr.evaluation.restoration import psnr
+from bcsr.inference import Model
 from bcsr.inference.order import reading_order
+from bcsr.inference.runtime import OnnxModule
 from bcsr.inference.search import scales
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
@@ -64,6 +67,27 @@ def test_restoring_beats_bicubic_and_leaves_sharp_text_alone(model, sign):
     assert quality(restored, sharp) > quality(blurred.resize((128, 32), Image.BICUBIC), sharp) + 1.5
     large = sign("Departures", height=90)
     assert quality(model.restore(large, crops=True, scale=1)[0].image, large) > 30
+
+
+def test_onnx_runtime_reads_and_restores_as_torch_does(model, sign, monkeypatch):
+    images = [sign("I"), sign("Harbour").rotate(180), sign("a far longer line of text, at 12:45")]
+    expected = Model(device="cpu", low_latency=False).restore(images, crops=True)
+    calls, forward = [], OnnxModule.forward
+    monkeypatch.setattr(OnnxModule, "forward", lambda *args: calls.append(1) or forward(*args))
+    for found, wanted in zip(model.restore(images, crops=True), expected, strict=True):
+        assert found.text == wanted.text
+        assert found.words[0].confidence == pytest.approx(wanted.words[0].confidence, abs=1e-3)
+        np.testing.assert_allclose(found.image.astype(int), wanted.image, atol=1)
+    assert calls
+
+
+def test_restoring_a_crop_reads_it_once(sign):
+    model, calls = bcsr.load(device="cpu"), []
+    model.reader.recognition_head.stages.register_forward_hook(
+        lambda *args: calls.append(len(args[2]))
+    )
+    model.restore([sign("Harbour")] * 9, crops=True)
+    assert calls == [9]
 
 
 def test_a_bad_image_raises_or_is_streamed(model, sign, tmp_path):

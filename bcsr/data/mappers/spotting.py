@@ -15,6 +15,7 @@ from fvcore.transforms import Transform
 from bcsr.errors import DataError
 from bcsr.structures import Alphabet, Beziers
 from bcsr.structures.alphabet import PADDING
+from bcsr.structures.beziers import turn_points
 
 from ..augment import recolour
 from ..crops import to_record
@@ -35,9 +36,7 @@ class QuarterTurn(Transform):
         return np.rot90(img, self.turns)
 
     def apply_coords(self, coords: np.ndarray) -> np.ndarray:
-        for turn in range(self.turns):
-            coords = coords[:, ::-1] * (1, -1) + (0, self.size[turn % 2])
-        return coords
+        return turn_points(coords, self.turns, *self.size)
 
 
 class SpottingMapper(Mapper[Input]):

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from bcsr.layers import bezier_align
 from bcsr.layers.blocks import conv_bn_relu, standardise
-from bcsr.structures.beziers import UNIT_RECTANGLE
+from bcsr.structures.beziers import UNIT_RECTANGLE, turn_points
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words
@@ -109,9 +109,7 @@ def _jitter(points: Tensor) -> Tensor:
 
 def _frames(features: Features, turns: int) -> Words:
     """Each whole image as a word whose text runs this many quarter turns clockwise of right."""
-    unit = features.sizes.new_tensor(UNIT_RECTANGLE)
-    for _ in range(turns):
-        unit = torch.stack([1 - unit[:, 1], unit[:, 0]], dim=1)
+    unit = features.sizes.new_tensor(turn_points(UNIT_RECTANGLE, -turns, 1, 1))
     images = torch.arange(features.sizes.shape[0], device=unit.device)
     odds = unit.new_full(images.shape, _PRIOR_ODDS[turns])
     return Words.unread(images, unit * features.sizes[:, None], odds)
