@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from bcsr.inference.jobs import Job
     from bcsr.inference.team import Team
 
+_MANY_CROPS, _MANY_PHOTOS = 300, 30  # From here on, ONNX Runtime repays its slower start.
+
 
 def add_commands(commands: Any) -> None:
     reading, restoring = (
@@ -72,12 +74,14 @@ def add_commands(commands: Any) -> None:
 def read(args: argparse.Namespace) -> int:
     """Print the text in images."""
     with _lasting_objects():
+        from bcsr.data.images import find_images
         from bcsr.inference import Model
         from bcsr.inference.jobs import Job, fingerprint
         from bcsr.inference.team import join_team
 
     with join_team() as team:
-        model = Model(args.model, team.device(args.device), low_latency=False)
+        many = len(find_images(args.inputs)) >= (_MANY_CROPS if args.crops else _MANY_PHOTOS)
+        model = Model(args.model, team.device(args.device), onnx_runtime=many)
         job = Job(model, args.crops, args.scale, fingerprint(args.model, args.plugin))
         if not team.leads:
             team.serve(job.do)

@@ -36,7 +36,7 @@ def export(
     """
     folder, names = Path(folder), []
     with atomic_folder(folder) as partial:
-        model = Model(paths, "cpu")
+        model = Model(paths, "cpu", onnx_runtime=False)
         for kind in dict.fromkeys(kinds or _GRAPHS):
             try:
                 for name, graph in _GRAPHS[kind](model).items():

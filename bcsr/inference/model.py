@@ -1,6 +1,7 @@
 """The models behind `bcsr.load()`."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,14 +21,13 @@ from bcsr.modeling.weights import SHIPPED
 from .blend import restore_photo
 from .folding import fold_batch_norm
 from .results import Result, Word
-from .runtime import in_onnx_runtime
+from .runtime import suits_onnx_runtime, torch_threads, use_onnx_runtime
 from .search import search
 
 SCALES = 1, 2, 3, 4
 MAX_CROP_PIXELS = 16_000_000
 MAX_RESTORED_PIXELS = 400_000_000
 _BATCH, _BATCH_PIXELS = 256, 8_000_000
-_FEW = 8  # Crops, up to which ONNX Runtime is the faster.
 
 Images = ImageSource | Iterable[ImageSource]
 
@@ -41,16 +41,16 @@ class Model:
     Args:
         paths: model files.
         device: by default a GPU if there is one.
-        low_latency: on a CPU, the first call with only a few crops spends half a second on moving
-            the reader to ONNX Runtime, which halves the time of such calls.
+        onnx_runtime: on a CPU, run models like the shipped ones in ONNX Runtime. That halves the
+            time of each call, but the first of each kind takes about a second more.
     """
 
     def __init__(
-        self, paths: Sequence[str | Path] = (), device: str | None = None, low_latency: bool = True
+        self, paths: Sequence[str | Path] = (), device: str | None = None, onnx_runtime: bool = True
     ) -> None:
-        self._low_latency = low_latency
         self.device = usable_device(device)
         self._given: dict[str, Any] = {}
+        self._threads = torch.get_num_threads()
         for path in paths:
             model = self._load(path)
             kind = (
@@ -63,6 +63,14 @@ class Model:
             if kind in self._given:
                 raise WeightsError(f"{path} is a second {kind}: give one model of each kind")
             self._given[kind] = model
+        self._in_onnx = (
+            onnx_runtime
+            and self.device.type == "cpu"
+            and all(map(suits_onnx_runtime, self._given.values()))
+        )
+        if self._in_onnx:
+            for model in self._given.values():
+                use_onnx_runtime(model, self._threads)
 
     @cached_property
     def reader(self) -> Any:
@@ -74,7 +82,7 @@ class Model:
         spotter = self._given.get("spotter")
         if spotter and not _reads_pixels(spotter):
             return spotter
-        return _reading_as(self._load(SHIPPED + "reader"), spotter)
+        return _reading_as(self._shipped("reader"), spotter)
 
     @cached_property
     def spotter(self) -> Any:
@@ -85,21 +93,17 @@ class Model:
             return self.reader
         if not _reads_pixels(self.reader):
             raise WeightsError("The given model reads only crops: pass --crops, or crops=True")
-        return _reading_as(self._load(SHIPPED + "spotter"), self.reader)
+        return _reading_as(self._shipped("spotter"), self.reader)
 
     @cached_property
     def restorer(self) -> BCSR:
         """The model that restores crops, and the words of photos."""
         if "restorer" in self._given:
             return self._given["restorer"]
-        restorer = self._load(SHIPPED + "restorer")
+        restorer = self._shipped("restorer")
         if _reads_pixels(self.reader):
             restorer.prior_generator.replace_reader(self.reader)
         return restorer
-
-    @cached_property
-    def _quick_reader(self) -> Any:
-        return in_onnx_runtime(self.reader) if self._low_latency else self.reader
 
     def read(self, images: Images, crops: bool = False) -> list[Result]:
         """The words of each image, in order.
@@ -140,7 +144,8 @@ class Model:
             if not crops or len(batch) == _BATCH or pixels > _BATCH_PIXELS:
                 yield from self._run(batch, crops, scale)
                 batch, pixels = [], 0
-        yield from self._run(batch, crops, scale)
+        if batch:
+            yield from self._run(batch, crops, scale)
 
     def _run(
         self,
@@ -149,7 +154,7 @@ class Model:
         scale: int | None,
     ) -> list[Result | ImageError]:
         images = [item[1] for item in batch if isinstance(item, tuple)]
-        with torch.no_grad():
+        with torch.inference_mode(), torch_threads(1) if self._in_onnx else nullcontext():
             results = iter(
                 self._crops(images, scale)
                 if crops and images
@@ -162,9 +167,12 @@ class Model:
 
     def _crops(self, images: list[np.ndarray], scale: int | None) -> list[Result]:
         inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
-        reader = self._quick_reader if len(images) <= _FEW else self.reader
-        words = Words.from_predictions([output["instances"] for output in reader(inputs)], inputs)
+        reader = self.reader
         sizes = [(image.shape[1], image.shape[0]) for image in images]
+        if isinstance(reader, BezierSpotter):
+            words = reader.find([item["image"] for item in inputs])
+        else:
+            words = Words.from_predictions([out["instances"] for out in reader(inputs)], inputs)
         if _searches(reader) or len(words) != len(images):
             words = words.main(words.points.new_tensor(sizes))
         texts = map(reader.alphabet.decode, words.texts.tolist())
@@ -186,6 +194,13 @@ class Model:
         restored = restore_photo(image, words, self.restorer, scale) if scale else None
         return Result(None, image.shape[1], image.shape[0], words, restored)
 
+    def _shipped(self, name: str) -> Any:
+        model = self._load(SHIPPED + name)
+        if self._in_onnx:
+            use_onnx_runtime(model, self._threads)
+        return model
+
+    @torch.inference_mode(False)
     def _load(self, path: str | Path) -> Any:
         fold_batch_norm(model := load_model(path, self.device))
         return model

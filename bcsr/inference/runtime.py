@@ -1,75 +1,101 @@
-"""Runs a reader's networks in ONNX Runtime, which for one crop is twice as fast as torch.
+"""Runs the dense parts of the models in ONNX Runtime, which on a CPU is about twice as fast.
 
-torch rearranges every weight on each call. For a batch that cost is shared, and the two are equal.
+Each part is traced from its torch definition when it is first called. All else stays in torch.
 """
 
-import copy
 import io
 import threading
 import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from bcsr.modeling import BezierSpotter, CTCHead
-from bcsr.modeling.proposal_heads.crop import THUMBNAIL, CropBezierHead
+from bcsr.modeling import MobilePyramid
+from bcsr.modeling.proposal_heads.crop import CropBezierHead
+from bcsr.modeling.proposal_heads.ribbon import RibbonHead
 from bcsr.modeling.recognition_heads.conv_attention import ConvAttentionHead
+from bcsr.modeling.sr_networks.unet import TextUNet
+from bcsr.modeling.tp_transformer import TPTransformer
 
-_EXPORTING = threading.Lock()  # torch's exporter has global state.
+# Methods whose trace holds at every size. A subclass's might not.
+_PARTS: dict[type, list[str]] = {
+    ConvAttentionHead: ["encode", "classify"],
+    CropBezierHead: ["encoder.forward"],
+    MobilePyramid: ["forward"],
+    RibbonHead: ["tower.forward"],
+    TextUNet: ["forward"],
+    TPTransformer: ["blocks.forward"],
+}
+_TRACING = threading.Lock()  # torch's exporter has global state.
 
 
-class OnnxModule(nn.Module):
-    """A trace of a module that takes (N, C, H, W) tensors like `example`, of any N and W."""
+class Traced:
+    """Stands in for a module's method of (N, C, H, W) tensors, which gives a tensor or a dict."""
 
-    def __init__(self, module: nn.Module, example: Tensor) -> None:
+    def __init__(self, module: nn.Module, method: Callable[..., Any], threads: int) -> None:
+        self._module, self._method, self._threads = module, method, threads
+        self._session: Any = None
+        self._keys: list[str] = []
+
+    def __call__(self, *args: Tensor | None) -> Any:
+        with _TRACING:
+            self._session = self._session or self._trace(args)
+        feed = {f"x{i}": x.contiguous().numpy() for i, x in enumerate(args) if x is not None}
+        outputs = map(torch.from_numpy, self._session.run(None, feed))
+        return dict(zip(self._keys, outputs, strict=True)) if self._keys else next(outputs)
+
+    def _trace(self, args: tuple[Tensor | None, ...]) -> Any:
         import onnxruntime
 
-        super().__init__()
+        def call(*args: Tensor | None) -> Any:
+            output = self._method(*args)
+            self._keys = list(output) if isinstance(output, dict) else []
+            return output
+
+        holder: Any = nn.ModuleList([self._module]).eval()
+        holder.forward = call
+        names = [f"x{i}" for i, x in enumerate(args) if x is not None]
         file: Any = io.BytesIO()
-        with _EXPORTING, warnings.catch_warnings(action="ignore"):
-            axes = {"x": {0: "N", 3: "W"}}
+        with warnings.catch_warnings(action="ignore"):
             torch.onnx.export(
-                module, (example,), file, input_names=["x"], dynamic_axes=axes, dynamo=False
+                holder,
+                tuple(x if x is None else x[:1] for x in args),
+                file,
+                input_names=names,
+                dynamic_axes={name: [0, 2, 3] for name in names},
+                dynamo=False,
             )
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
+        options.intra_op_num_threads = self._threads
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        self._session = onnxruntime.InferenceSession(
-            file.getvalue(), options, ["CPUExecutionProvider"]
-        )
-
-    def forward(self, x: Tensor) -> Tensor:
-        return torch.from_numpy(self._session.run(None, {"x": x.contiguous().numpy()})[0])
+        return onnxruntime.InferenceSession(file.getvalue(), options, ["CPUExecutionProvider"])
 
 
-class OnnxHead(CTCHead):
-    """A CTC head whose whole network is one trace."""
-
-    def __init__(self, head: CTCHead, example: Tensor) -> None:
-        super().__init__()
-        self.network = OnnxModule(head, example)
-
-    def encode(self, strips: Tensor) -> Tensor:
-        return strips
-
-    def classify(self, features: Tensor) -> Tensor:
-        return self.network(features)
+def suits_onnx_runtime(model: nn.Module) -> bool:
+    """Whether all of a model's weights are on the CPU, and in parts that can be traced."""
+    parts = [part for part in model.modules() if type(part) in _PARTS]
+    covered = {param for part in parts for param in part.parameters() if param.is_cpu}
+    return covered.issuperset(model.parameters())
 
 
-def in_onnx_runtime(reader: Any) -> Any:
-    """A twin of a reader like the shipped one on the CPU. Any other is returned as it is."""
-    if not (
-        isinstance(reader, BezierSpotter)
-        and reader.device.type == "cpu"
-        and type(reader.proposal_head) is CropBezierHead
-        and type(reader.recognition_head) is ConvAttentionHead
-    ):
-        return reader
-    twin, shape = copy.deepcopy(reader), reader.pooler.output_shape
-    strips = torch.zeros(2, shape.channels, shape.height, 64)
-    twin.recognition_head = OnnxHead(reader.recognition_head, strips)
-    twin.proposal_head.encoder = OnnxModule(
-        reader.proposal_head.encoder, torch.zeros(2, 3, *THUMBNAIL)
-    )
-    return twin
+def use_onnx_runtime(model: nn.Module, threads: int) -> None:
+    """Change a model on the CPU in place. It can no longer be trained, moved or exported."""
+    for part in model.modules():
+        for path in _PARTS.get(type(part), []):
+            owner, _, name = path.rpartition(".")
+            module = part.get_submodule(owner)
+            setattr(module, name, Traced(module, getattr(module, name), threads))
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Limit torch for a while. Its idle threads spin, on the cores that ONNX Runtime needs."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

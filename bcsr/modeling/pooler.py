@@ -1,6 +1,8 @@
 """Straightens words with BezierAlign."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import batched
 from typing import Any
 
 import torch
@@ -69,15 +71,17 @@ class BezierPooler(nn.Module):
 
     def shared_width(self, words: Words) -> int:
         """One width that suits most of the words: batch norm needs them in one batch."""
-        widths = self.widths(words.beziers.aspect_ratios())
+        widths = self.widths(words.aspect_ratios)
         return int(widths.float().quantile(0.6, interpolation="nearest"))
 
     def groups(self, words: Words, columns: int = 4096) -> Iterator[tuple[Tensor, int]]:
         """Indices of words with equal width, and that width; at most `columns` at a time."""
-        widths = self.widths(words.beziers.aspect_ratios())
-        for width in widths.unique().tolist():
-            for indices in (widths == width).nonzero()[:, 0].split(max(columns // width, 1)):
-                yield indices, width
+        members = defaultdict(list)
+        for index, width in enumerate(self.widths(words.aspect_ratios).tolist()):
+            members[width].append(index)
+        for width, indices in sorted(members.items()):
+            for batch in batched(indices, max(columns // width, 1)):
+                yield words.images.new_tensor(batch), width
 
     def forward(self, features: Features, words: Words, width: Any) -> Tensor:
         """(K, C, height, width) strips. A width in a 0-d tensor stays dynamic when exported."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -115,10 +116,10 @@ class Words:
         return len(self.images)
 
     def __getitem__(self, index: Tensor) -> Words:
-        return Words(*(tensor[index] for tensor in vars(self).values()))
+        return Words(*(tensor[index] for tensor in self._tensors))
 
     def to(self, device: torch.device | str) -> Words:
-        return Words(*(tensor.to(device) for tensor in vars(self).values()))
+        return Words(*(tensor.to(device) for tensor in self._tensors))
 
     def replace(self, **changes: Any) -> Words:
         return replace(self, **changes)
@@ -156,6 +157,15 @@ class Words:
             )
             for item, points, texts, steps, scores in zip(inputs, *columns, strict=True)
         ]
+
+    @cached_property
+    def aspect_ratios(self) -> Tensor:
+        """(K,) length over height."""
+        return self.beziers.aspect_ratios()
+
+    @property
+    def _tensors(self) -> tuple[Tensor, ...]:
+        return self.images, self.points, self.scores, self.texts, self.steps
 
     @property
     def beziers(self) -> Beziers:

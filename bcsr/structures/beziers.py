@@ -11,7 +11,7 @@ from detectron2.structures import Boxes
 from fvcore.transforms import Transform
 from torch import Tensor
 
-from .bernstein import bernstein
+from .bernstein import bernstein, evenly_spaced
 
 # Where the 8 control points of an upright rectangle lie, as fractions of its width and height.
 UNIT_RECTANGLE = np.array([[i / 3, 0] for i in range(4)] + [[1 - i / 3, 1] for i in range(4)])
@@ -71,7 +71,7 @@ class Beziers:
 
     def sample(self, samples: int = 20) -> tuple[Tensor, Tensor]:
         """Points on the top and the bottom curve, each (K, samples, 2) in reading order."""
-        weights = self.tensor.new_tensor(bernstein(np.linspace(0, 1, samples)))
+        weights = self.tensor.new_tensor(evenly_spaced(samples))
         with torch.autocast(self.device.type, enabled=False):
             return weights @ self.tensor[:, :4], weights @ self.tensor[:, 4:].flip(1)
 

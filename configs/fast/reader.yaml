@@ -5,8 +5,8 @@ MODEL:
     NAME: CropBezierHead
   RECOGNITION_HEAD:
     NAME: ConvAttentionHead
-    CHANNELS: [48, 96, 160, 224]
-    DEPTHS: [2, 1, 5]
+    CHANNELS: [48, 80, 160, 224]
+    DEPTHS: [1, 1, 5]
     GUESS_AFTER: [2, 3]
 INPUT:
   SYNTH:

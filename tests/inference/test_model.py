@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import shapely
+import torch
 from PIL import Image, ImageFilter
 
 import bcsr
@@ -9,7 +10,7 @@ from bcsr.errors import ImageError
 from bcsr.evaluation.restoration import psnr
 from bcsr.inference import Model
 from bcsr.inference.order import reading_order
-from bcsr.inference.runtime import OnnxModule
+from bcsr.inference.runtime import Traced
 from bcsr.inference.search import scales
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
@@ -69,23 +70,26 @@ def test_restoring_beats_bicubic_and_leaves_sharp_text_alone(model, sign):
     assert quality(model.restore(large, crops=True, scale=1)[0].image, large) > 30
 
 
-def test_onnx_runtime_reads_and_restores_as_torch_does(model, sign, monkeypatch):
-    images = [sign("I"), sign("Harbour").rotate(180), sign("a far longer line of text, at 12:45")]
-    expected = Model(device="cpu", low_latency=False).restore(images, crops=True)
-    calls, forward = [], OnnxModule.forward
-    monkeypatch.setattr(OnnxModule, "forward", lambda *args: calls.append(1) or forward(*args))
-    for found, wanted in zip(model.restore(images, crops=True), expected, strict=True):
+@pytest.mark.parametrize("is_crop", [True, False])
+def test_onnx_runtime_reads_and_restores_as_torch_does(sign, monkeypatch, is_crop):
+    images = [sign("A"), sign("Harbour").rotate(180), sign("a far longer line of text, at 12:45")]
+    expected = Model(device="cpu", onnx_runtime=False).restore(images, is_crop)
+    calls, call, threads = [], Traced.__call__, torch.get_num_threads()
+    monkeypatch.setattr(Traced, "__call__", lambda *args: calls.append(1) or call(*args))
+    for found, wanted in zip(
+        bcsr.load(device="cpu").restore(images, is_crop), expected, strict=True
+    ):
         assert found.text == wanted.text
-        assert found.words[0].confidence == pytest.approx(wanted.words[0].confidence, abs=1e-3)
+        for word, twin in zip(found.words, wanted.words, strict=True):
+            assert word.confidence == pytest.approx(twin.confidence, abs=1e-3)
         np.testing.assert_allclose(found.image.astype(int), wanted.image, atol=1)
-    assert calls
+    assert calls and torch.get_num_threads() == threads
 
 
 def test_restoring_a_crop_reads_it_once(sign):
-    model, calls = bcsr.load(device="cpu"), []
-    model.reader.recognition_head.stages.register_forward_hook(
-        lambda *args: calls.append(len(args[2]))
-    )
+    model, calls = Model(device="cpu", onnx_runtime=False), []
+    stages = model.reader.recognition_head.stages
+    stages.register_forward_hook(lambda *args: calls.append(len(args[2])))
     model.restore([sign("Harbour")] * 9, crops=True)
     assert calls == [9]
 

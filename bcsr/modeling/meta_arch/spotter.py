@@ -8,7 +8,6 @@ import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
-from detectron2.structures import Instances
 from torch import Tensor, nn
 
 from bcsr.layers import bezier_align
@@ -109,13 +108,11 @@ class BezierSpotter(nn.Module):
             In training, the losses. Otherwise "instances" for each image, with `pred_beziers`,
             `pred_texts` (padded classes of `alphabet`), `pred_steps` (see `Words`) and `scores`.
         """
+        if not inputs:
+            return []
         if not self.training:
-            found: dict[int, Instances] = {}
-            for indices in _similar_sizes([item["image"] for item in inputs]):
-                batch = [inputs[index] for index in indices]
-                words = self.spot(self.extract([item["image"] for item in batch]))
-                found |= dict(zip(indices, words.to_instances(batch), strict=True))
-            return [{"instances": found[index]} for index in range(len(inputs))]
+            words = self.find([item["image"] for item in inputs])
+            return [{"instances": instances} for instances in words.to_instances(inputs)]
 
         features = (
             self.extract_padded(inputs.images, inputs.sizes)
@@ -129,6 +126,15 @@ class BezierSpotter(nn.Module):
         if any(param.requires_grad for param in self.recognition_head.parameters()):
             losses["loss_text"] = self._text_loss(features, words[(words.texts >= 0).any(1)])
         return losses
+
+    def find(self, images: Sequence[Tensor]) -> Words:
+        """The words of any number of (3, h, w) images, in the order of their images."""
+        parts = []
+        for indices in _similar_sizes(images):
+            words = self.spot(self.extract([images[index] for index in indices]))
+            parts.append(words.replace(images=words.images.new_tensor(indices)[words.images]))
+        words = Words.cat(parts)
+        return words[words.images.argsort(stable=True)] if len(images) > 1 else words
 
     def _text_loss(self, features: Features, words: Words) -> Tensor:
         # With no words the head still runs, as other processes expect its gradients.
@@ -218,7 +224,7 @@ class BezierSpotter(nn.Module):
         words = self.read(features, proposals)
         unsure = words.scores < self.retry_below * proposals.scores
         # Vertical text taken for level is squeezed into a letter or two, and can look certain.
-        doubtful = (unsure | (words.beziers.aspect_ratios() < _NARROW)).nonzero()[:, 0]
+        doubtful = (unsure | (proposals.aspect_ratios < _NARROW)).nonzero()[:, 0]
         if not len(doubtful):
             return words
         owners, others = self.proposal_head.alternatives(features, proposals[doubtful])
@@ -236,7 +242,7 @@ class BezierSpotter(nn.Module):
             return words
         parts, order, head = [], [], self.recognition_head
         for indices, width in self.pooler.groups(words):
-            part = words[indices]
+            part = words[indices] if len(indices) < len(words) else words
             strips = self.pooler(features, part, width)
             if isinstance(head, CTCHead) and not self.proposal_head.searches:
                 texts, probabilities = head.decode(logits := head(strips))
@@ -245,7 +251,7 @@ class BezierSpotter(nn.Module):
                 texts, probabilities = head.read(strips)
             parts.append(part.replace(texts=texts, scores=part.scores * probabilities))
             order.append(indices)
-        return Words.cat(parts)[torch.cat(order).argsort()]
+        return Words.cat(parts)[torch.cat(order).argsort()] if len(parts) > 1 else parts[0]
 
 
 def _similar_sizes(images: Sequence[Tensor]) -> Iterator[list[int]]:

@@ -17,7 +17,7 @@ from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words
 from .base import ProposalHead
 
-THUMBNAIL = 32, 64
+_THUMBNAIL = 32, 64
 _TALL = 1.25  # Height over width from which a crop may hold vertical text.
 _PRIOR_ODDS = {0: 1.0, 1: 0.5, 2: 0.1, 3: 0.5}  # Of each quarter turn, against upright text.
 
@@ -93,7 +93,9 @@ class CropBezierHead(ProposalHead):
 
     def _refine(self, features: Features, frames: Words) -> Words:
         """The curves of the text in each rectangle."""
-        thumbnails = bezier_align(features.maps["pixels"], frames.rois, THUMBNAIL, sampling_ratio=0)
+        thumbnails = bezier_align(
+            features.maps["pixels"], frames.rois, _THUMBNAIL, sampling_ratio=0
+        )
         offsets = self.offsets(self.encoder(standardise(thumbnails))).float().view(-1, 8, 2)
         origin, right, down = frames.points[:, [0, 3, 7], None].unbind(1)
         shift = offsets[..., :1] * (right - origin) + offsets[..., 1:] * (down - origin)
