@@ -21,7 +21,7 @@ from bcsr.modeling.weights import SHIPPED
 from .blend import restore_photo
 from .folding import fold_batch_norm
 from .results import Result, Word
-from .runtime import suits_onnx_runtime, torch_threads, use_onnx_runtime
+from .runtime import MAX_ELEMENTS, suits_onnx_runtime, torch_threads, use_onnx_runtime
 from .search import search
 
 SCALES = 1, 2, 3, 4
@@ -154,7 +154,8 @@ class Model:
         scale: int | None,
     ) -> list[Result | ImageError]:
         images = [item[1] for item in batch if isinstance(item, tuple)]
-        with torch.inference_mode(), torch_threads(1) if self._in_onnx else nullcontext():
+        in_onnx = self._in_onnx and all(image.size <= MAX_ELEMENTS for image in images)
+        with torch.inference_mode(), torch_threads(1) if in_onnx else nullcontext():
             results = iter(
                 self._crops(images, scale)
                 if crops and images

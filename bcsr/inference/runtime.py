@@ -25,10 +25,12 @@ _PARTS: dict[type, list[str]] = {
     ConvAttentionHead: ["encode", "classify"],
     CropBezierHead: ["encoder.forward"],
     MobilePyramid: ["forward"],
-    RibbonHead: ["tower.forward"],
+    RibbonHead: ["forward"],
     TextUNet: ["forward"],
     TPTransformer: ["blocks.forward"],
 }
+# On larger maps torch is as fast, and ONNX Runtime would never give their memory back.
+MAX_ELEMENTS = 5_000_000
 _TRACING = threading.Lock()  # torch's exporter has global state.
 
 
@@ -41,6 +43,8 @@ class Traced:
         self._keys: list[str] = []
 
     def __call__(self, *args: Tensor | None) -> Any:
+        if any(x is not None and x.numel() > MAX_ELEMENTS for x in args):
+            return self._method(*args)
         with _TRACING:
             self._session = self._session or self._trace(args)
         feed = {f"x{i}": x.contiguous().numpy() for i, x in enumerate(args) if x is not None}
@@ -70,6 +74,7 @@ class Traced:
             )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self._threads
+        options.enable_mem_pattern = False  # It would reserve a block for each new size.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         return onnxruntime.InferenceSession(file.getvalue(), options, ["CPUExecutionProvider"])
 

@@ -202,10 +202,10 @@ class BezierSpotter(nn.Module):
         lines = pixels.view(count, height, -1).addcmul_(down[..., None].float(), fill, value=-1)
         maps = {"pixels": lines.div_(255).view(count, height, width, 3).permute(0, 3, 1, 2)}
         if self.backbone:
-            colours = means[..., None, None] - self.pixel_mean
+            offset = (means[..., None, None] - self.pixel_mean) / self.pixel_std
             visible = maps["pixels"][:, :, : rounded[1], : rounded[0]]
             maps |= in_tiles(
-                self.backbone, visible, lambda tile: (255 * tile + colours) / self.pixel_std
+                self.backbone, visible, lambda tile: (tile * (255 / self.pixel_std)).add_(offset)
             )
         return Features(maps, sizes.to(pixels))
 

@@ -121,9 +121,13 @@ class RibbonHead(ProposalHead):
             "loss_curve": shape,
         }, truth
 
+    def forward(self, features: Tensor) -> Tensor:
+        """(N, C, h, w) -> (N, 6, h, w)."""
+        return self.output(self.tower(features))
+
     def predict(self, features: Features) -> Tensor:
         """(N, H / stride, W / stride, 6)."""
-        return self.output(self.tower(features.maps[self.name])).float().permute(0, 2, 3, 1)
+        return self(features.maps[self.name]).float().permute(0, 2, 3, 1)
 
     def _trace(self, scores: np.ndarray, shapes: np.ndarray) -> list[tuple[np.ndarray, float]]:
         """The curves and mean score of each ribbon in (h, w) scores with (h, w, 5) shapes."""
