@@ -74,10 +74,12 @@ class BezierPooler(nn.Module):
         widths = self.widths(words.aspect_ratios)
         return int(widths.float().quantile(0.6, interpolation="nearest"))
 
-    def groups(self, words: Words, columns: int = 4096) -> Iterator[tuple[Tensor, int]]:
+    def groups(
+        self, words: Words, stretch: float = 1, columns: int = 4096
+    ) -> Iterator[tuple[Tensor, int]]:
         """Indices of words with equal width, and that width; at most `columns` at a time."""
         members = defaultdict(list)
-        for index, width in enumerate(self.widths(words.aspect_ratios).tolist()):
+        for index, width in enumerate(self.widths(stretch * words.aspect_ratios).tolist()):
             members[width].append(index)
         for width, indices in sorted(members.items()):
             for batch in batched(indices, max(columns // width, 1)):

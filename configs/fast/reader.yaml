@@ -8,6 +8,7 @@ MODEL:
     CHANNELS: [48, 80, 160, 224]
     DEPTHS: [1, 1, 5]
     GUESS_AFTER: [2, 3]
+    RETRY_BELOW: 0.5
 INPUT:
   SYNTH:
     FONTS: [datasets/fonts/common, datasets/fonts/varied, datasets/fonts/varied]

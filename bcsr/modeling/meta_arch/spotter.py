@@ -24,6 +24,7 @@ from ..words import Features, Words
 
 _BATCH_PIXELS = 1_500_000
 _NARROW = 0.7
+_STRETCH = 1.4
 
 
 @META_ARCH_REGISTRY.register()
@@ -230,18 +231,26 @@ class BezierSpotter(nn.Module):
         owners, others = self.proposal_head.alternatives(features, proposals[doubtful])
         owners = doubtful[owners]
         reread = self.read(features, others.replace(scores=proposals.scores[owners]))
+        odds = others.scores
+        if not self.proposal_head.searches:  # Crowded letters come apart on a wider strip.
+            reread = Words.cat([reread, self.read(features, proposals[doubtful], _STRETCH)])
+            owners, odds = torch.cat([owners, doubtful]), F.pad(odds, (0, len(doubtful)), value=1)
         candidates = Words.cat([words, reread])
-        merit = torch.cat([words.scores, reread.scores * others.scores])
+        merit = torch.cat([words.scores, reread.scores * odds])
         # Reading nothing is easy along a wrong curve, so any text beats none.
         merit -= (candidates.texts < 0).all(1).float()
         return candidates.best(torch.cat([torch.arange(len(words)).to(owners), owners]), merit)
 
-    def read(self, features: Features, words: Words) -> Words:
-        """The words with their texts, and their scores multiplied by each text's probability."""
+    def read(self, features: Features, words: Words, stretch: float = 1) -> Words:
+        """The words with their texts, and their scores multiplied by each text's probability.
+
+        Args:
+            stretch: each word is pooled as if it were this much longer.
+        """
         if not len(words):
             return words
         parts, order, head = [], [], self.recognition_head
-        for indices, width in self.pooler.groups(words):
+        for indices, width in self.pooler.groups(words, stretch):
             part = words[indices] if len(indices) < len(words) else words
             strips = self.pooler(features, part, width)
             if isinstance(head, CTCHead) and not self.proposal_head.searches:
