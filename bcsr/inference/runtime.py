@@ -22,7 +22,7 @@ from bcsr.modeling.tp_transformer import TPTransformer
 
 # Methods whose trace holds at every size. A subclass's might not.
 _PARTS: dict[type, list[str]] = {
-    ConvAttentionHead: ["encode", "classify"],
+    ConvAttentionHead: ["forward", "encode", "classify"],
     CropBezierHead: ["encoder.forward"],
     MobilePyramid: ["forward"],
     RibbonHead: ["forward"],
@@ -43,7 +43,8 @@ class Traced:
         self._keys: list[str] = []
 
     def __call__(self, *args: Tensor | None) -> Any:
-        if any(x is not None and x.numel() > MAX_ELEMENTS for x in args):
+        large = any(x is not None and x.numel() > MAX_ELEMENTS for x in args)
+        if large or torch.jit.is_tracing():  # One traced method may call another.
             return self._method(*args)
         with _TRACING:
             self._session = self._session or self._trace(args)

@@ -14,7 +14,7 @@ from bcsr.inference.runtime import Traced
 from bcsr.inference.search import scales
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
-WORDS = {"Station": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
+WORDS = {"Harbour": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
 
 
 def quality(image, reference):

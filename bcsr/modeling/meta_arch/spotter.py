@@ -230,15 +230,16 @@ class BezierSpotter(nn.Module):
             return words
         owners, others = self.proposal_head.alternatives(features, proposals[doubtful])
         owners = doubtful[owners]
+        # An alternative that would lose even if it were read with certainty is not read.
+        hopeful = others.scores * proposals.scores[owners] > _merit(words)[owners]
+        owners, others = owners[hopeful], others[hopeful]
         reread = self.read(features, others.replace(scores=proposals.scores[owners]))
         odds = others.scores
         if not self.proposal_head.searches:  # Crowded letters come apart on a wider strip.
             reread = Words.cat([reread, self.read(features, proposals[doubtful], _STRETCH)])
             owners, odds = torch.cat([owners, doubtful]), F.pad(odds, (0, len(doubtful)), value=1)
         candidates = Words.cat([words, reread])
-        merit = torch.cat([words.scores, reread.scores * odds])
-        # Reading nothing is easy along a wrong curve, so any text beats none.
-        merit -= (candidates.texts < 0).all(1).float()
+        merit = torch.cat([_merit(words), _merit(reread, odds)])
         return candidates.best(torch.cat([torch.arange(len(words)).to(owners), owners]), merit)
 
     def read(self, features: Features, words: Words, stretch: float = 1) -> Words:
@@ -261,6 +262,11 @@ class BezierSpotter(nn.Module):
             parts.append(part.replace(texts=texts, scores=part.scores * probabilities))
             order.append(indices)
         return Words.cat(parts)[torch.cat(order).argsort()] if len(parts) > 1 else parts[0]
+
+
+def _merit(words: Words, odds: Tensor | float = 1) -> Tensor:
+    """(K,) by which readings compete. Reading nothing is easy along a wrong curve, so it loses."""
+    return words.scores * odds - (words.texts < 0).all(1).float()
 
 
 def _similar_sizes(images: Sequence[Tensor]) -> Iterator[list[int]]:
