@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .options import add_command
+from .options import add_command, add_plugin
 
 
 def add_commands(commands: Any) -> None:
@@ -22,13 +22,7 @@ def add_commands(commands: Any) -> None:
         default=[],
         help="a reader, spotter or restorer to export in place of the shipped one",
     )
-    parser.add_argument(
-        "--plugin",
-        metavar="MODULE",
-        action="append",
-        default=[],
-        help="a module or .py file that registers parts that --model needs",
-    )
+    add_plugin(parser)
 
 
 def export(args: argparse.Namespace) -> int:

@@ -48,7 +48,7 @@ def add_vocabulary(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_runtime(parser: argparse.ArgumentParser) -> None:
+def add_plugin(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--plugin",
         metavar="MODULE",
@@ -56,4 +56,8 @@ def add_runtime(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="a module or .py file that registers parts that --model needs",
     )
+
+
+def add_runtime(parser: argparse.ArgumentParser) -> None:
+    add_plugin(parser)
     parser.add_argument("--device", metavar="D", help="cpu, cuda, cuda:1...; default: a GPU if any")

@@ -41,8 +41,8 @@ class Model:
     Args:
         paths: model files.
         device: by default a GPU if there is one.
-        onnx_runtime: on a CPU, run models like the shipped ones in ONNX Runtime. That halves the
-            time of each call, but the first of each kind takes about a second more.
+        onnx_runtime: on a CPU, run models like the shipped ones in ONNX Runtime. That up to halves
+            the time of a call, but the first of each kind takes about a second more.
     """
 
     def __init__(
