@@ -16,7 +16,7 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
     Args:
         image: (h, w, 3) uint8 RGB.
         text_height: in pixels. Blur and shrinking are relative to it.
-        severity: 0 is about as sharp as before. At 1 most people can no longer read the text.
+        severity: 0 is about as sharp as before, and 1 is near the edge of legibility.
 
     Returns:
         The same view, usually in fewer pixels.

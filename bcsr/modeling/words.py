@@ -14,7 +14,7 @@ from torch import Tensor
 
 from bcsr.structures import Beziers
 from bcsr.structures.alphabet import PADDING
-from bcsr.structures.batches import CropBatch
+from bcsr.structures.batches import CropBatch, cat_padded
 
 
 @dataclass
@@ -77,7 +77,7 @@ class Words:
             torch.repeat_interleave(torch.tensor([len(target) for target in targets])),
             torch.cat([target.gt_beziers.tensor for target in targets]),
             flags("gt_has_curves", True).float(),
-            cat_texts([target.gt_texts for target in targets]),
+            cat_padded([target.gt_texts for target in targets], PADDING),
         )
         ignore = flags("gt_ignore", False)
         return words[~ignore], words[ignore]
@@ -96,8 +96,8 @@ class Words:
             torch.repeat_interleave(torch.tensor([len(own) for own in found])).to(scores.device),
             Beziers.cat(beziers).tensor,
             scores,
-            cat_texts([own.pred_texts for own in found]),
-            _cat_padded([own.pred_steps for own in found], 0),
+            cat_padded([own.pred_texts for own in found], PADDING),
+            cat_padded([own.pred_steps for own in found], 0),
         )
 
     @classmethod
@@ -108,8 +108,8 @@ class Words:
             torch.cat([part.images for part in parts]),
             torch.cat([part.points for part in parts]),
             torch.cat([part.scores for part in parts]),
-            cat_texts([part.texts for part in parts]),
-            _cat_padded([part.steps for part in parts], 0),
+            cat_padded([part.texts for part in parts], PADDING),
+            cat_padded([part.steps for part in parts], 0),
         )
 
     def __len__(self) -> int:
@@ -184,19 +184,3 @@ def _output_size(item: dict[str, Any]) -> tuple[int, int]:
 def _output_scale(item: dict[str, Any]) -> tuple[float, float]:
     height, width = _output_size(item)
     return width / item["image"].shape[2], height / item["image"].shape[1]
-
-
-def cat_texts(texts: Sequence[Tensor]) -> Tensor:
-    """Join (K, L) class tensors that differ in L."""
-    return _cat_padded(texts, PADDING)
-
-
-def _cat_padded(tensors: Sequence[Tensor], value: float) -> Tensor:
-    """Join tensors along their first axis, filling up the others."""
-    if len({tensor.shape[1:] for tensor in tensors}) == 1:
-        return torch.cat(list(tensors))
-    counts, *sizes = zip(*(tensor.shape for tensor in tensors), strict=True)
-    joined = tensors[0].new_full((sum(counts), *map(max, sizes)), value)
-    for part, tensor in zip(joined.split(counts), tensors, strict=True):
-        part[tuple(map(slice, tensor.shape))] = tensor.detach()
-    return joined

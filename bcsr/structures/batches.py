@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -59,10 +60,15 @@ class CropBatch(Sequence[dict[str, Any]]):
 def pad_images(images: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """(3, h, w) images as one (N, H, W, 3) batch with zeros around, and their (N, 2) w and h."""
     sizes = torch.tensor([image.shape[:0:-1] for image in images])
-    if len(images) == 1:
-        return images[0].movedim(0, 2)[None], sizes
-    width, height = sizes.amax(0).tolist()
-    batch = images[0].new_zeros(len(images), height, width, 3)
-    for index, image in enumerate(images):
-        batch[index, : image.shape[1], : image.shape[2]] = image.movedim(0, 2)
-    return batch, sizes
+    return cat_padded([image.movedim(0, 2)[None] for image in images], 0), sizes
+
+
+def cat_padded(tensors: Sequence[Tensor], value: float) -> Tensor:
+    """Join tensors along their first axis, filling up the others. A lone one is not copied."""
+    if len(tensors) == 1:
+        return tensors[0]
+    counts, *sizes = zip(*(tensor.shape for tensor in tensors), strict=True)
+    joined = tensors[0].new_full((sum(counts), *map(max, sizes)), value)
+    for end, tensor in zip(accumulate(counts), tensors, strict=True):
+        joined[end - len(tensor) : end, *map(slice, tensor.shape[1:])] = tensor
+    return joined
