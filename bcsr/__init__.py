@@ -30,11 +30,11 @@ _PACKAGES = (
 )
 
 
-def load(*paths: str | Path, device: str | None = None) -> Model:
+def load(*paths: str | Path, device: str | None = None, dictionary: bool = True) -> Model:
     """The shipped models, or those in the given files. See `bcsr.inference.Model`."""
     from bcsr.inference import Model
 
-    return Model(paths, device)
+    return Model(paths, device, dictionary=dictionary)
 
 
 def add_bcsr_config(cfg: CfgNode) -> None:

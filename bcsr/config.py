@@ -90,6 +90,8 @@ def _add_reader_keys(model: CfgNode) -> None:
     model.RECOGNITION_HEAD.CALIBRATION = []
     # Words with a lower final score are dropped.
     model.RECOGNITION_HEAD.MIN_SCORE = 0.0
+    # A CTC head's doubtful readings favour numbers and this language's words; empty for none.
+    model.RECOGNITION_HEAD.DICTIONARY = ""
     # Words read with less confidence are read again along the proposal head's other curves.
     model.RECOGNITION_HEAD.RETRY_BELOW = 0.7
 

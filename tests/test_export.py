@@ -138,7 +138,8 @@ def test_reading_along_curves(folder, model, root):
         assert_allclose(probabilities, probabilities_of(model.spotter, features, some), atol=2e-3)
 
 
-def test_the_manuals_examples_work_without_torch(folder, model, root, sign):
+def test_the_manuals_examples_work_without_torch(folder, root, sign):
+    model = bcsr.load(device="cpu", dictionary=False)
     words = {"Harbour": (40, 30), "Market": (330, 60), "tickets": (120, 170)}
     line = np.array(sign(LINE, height=24))
     np.savez(folder.parent / "images.npz", line=line, photo=sign(words, (520, 260)))
@@ -158,7 +159,8 @@ np.savez("results.npz", text=text, confidence=confidence, restored=restored, wor
     assert results["text"] == model.reader.alphabet.decode(expected.texts[0].tolist())
     assert "morning" in str(results["text"])
     assert_allclose(results["confidence"], expected.scores[0], rtol=0.01)
-    (restored,) = model.restorer.restore([{"image": to_tensor(line)}], expected)
+    untold = expected.replace(texts=expected.texts[:, :0])
+    (restored,) = model.restorer.restore([{"image": to_tensor(line)}], untold)
     assert_allclose(results["restored"].astype(int), restored.permute(1, 2, 0), atol=1)
     assert sorted(results["words"]) == sorted(words)
 

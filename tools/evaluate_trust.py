@@ -1,7 +1,7 @@
 #!/usr/bin/env python
-"""Measure the harm that restoring does to sharp crops and to text that no prior can guess.
+"""Measure the harm that restoring and the dictionary do to text that no prior can guess.
 
-RapidOCR judges. A second table gives the accuracy of bcsr's own reading by its confidence.
+RapidOCR judges the restored crops. A second table gives bcsr's own accuracy by its confidence.
 """
 
 import argparse
@@ -12,6 +12,7 @@ from random import Random
 from typing import Any
 
 import numpy as np
+import wordfreq
 from PIL import Image
 from tabulate import tabulate
 
@@ -23,6 +24,8 @@ from bcsr.evaluation.rapidocr import RapidOCR
 from bcsr.structures import fold
 
 BANDS = 0, 0.3, 0.5, 0.7, 0.9, 1
+LEVEL = {"straight": 1.0}
+COMMON = [word for word in wordfreq.top_n_list("en", 8000, ascii_only=True) if len(word) > 3]
 
 Sample = tuple[np.ndarray, str]
 
@@ -33,12 +36,39 @@ def real(names: list[str], keep: Callable[[str], bool] = lambda _: True) -> list
     return [(load_image(record), text) for record, text in labelled if keep(text)]
 
 
-def random_strings(characters: str, count: int) -> list[Sample]:
-    """Blurred print of 4 to 8 characters, each drawn at random."""
-    rng = Random(f"trust {characters}")
-    texts = ["".join(rng.choices(characters, k=rng.randint(4, 8))) for _ in range(20 * count)]
-    synthesiser = PrintSynthesiser(words=texts, layouts={"straight": 1})
-    return [(crop.image, crop.text) for crop in (synthesiser(rng) for _ in range(count))]
+def printed(text: Callable[[Random], str], count: int, sharp: bool = False) -> list[Sample]:
+    """Synthetic print of random texts, badly blurred or not at all."""
+    rng = Random("trust")
+    synthesiser = PrintSynthesiser(words=[text(rng) for _ in range(20 * count)], layouts=LEVEL)
+    crops = (synthesiser(rng) for _ in range(count))
+    return [(crop.sharp if sharp else crop.image, crop.text) for crop in crops]
+
+
+def digits(rng: Random) -> str:
+    return "".join(rng.choices(string.digits, k=rng.randint(4, 8)))
+
+
+def code(rng: Random) -> str:
+    return "".join(rng.choices(string.ascii_uppercase + string.digits, k=rng.randint(4, 8)))
+
+
+def near_number(rng: Random) -> str:
+    """Digits with one capital among them, as in B05: what the dictionary may take for a number."""
+    characters = [
+        *rng.choices(string.digits, k=rng.randint(1, 6)),
+        rng.choice(string.ascii_uppercase),
+    ]
+    return "".join(rng.sample(characters, len(characters)))
+
+
+def misspelt(rng: Random) -> str:
+    """A common word with one letter changed, dropped or doubled: what it may take for a word."""
+    word = rng.choice(COMMON)
+    i = rng.randrange(len(word))
+    text = (
+        word[:i] + rng.choice([rng.choice(string.ascii_lowercase), "", 2 * word[i]]) + word[i + 1 :]
+    )
+    return misspelt(rng) if text in wordfreq.get_frequency_dict("en") else text
 
 
 def main() -> None:
@@ -53,31 +83,44 @@ def main() -> None:
         "Sharp crops": real(args.sharp),
         "Blurred words": real(args.blurred, lambda text: not fold(text).isdigit()),
         "Blurred numbers": real(args.blurred, lambda text: fold(text).isdigit()),
-        "Random digits": random_strings(string.digits, args.count),
-        "Random codes": random_strings(string.ascii_uppercase + string.digits, args.count),
+        "Random digits": printed(digits, args.count),
+        "Random codes": printed(code, args.count),
+        "Sharp near-numbers": printed(near_number, args.count, sharp=True),
+        "Sharp misspellings": printed(misspelt, args.count, sharp=True),
     }
 
     model, judge = bcsr.load(*args.model), RapidOCR()
+    plain = bcsr.load(*args.model, dictionary=False)
     harm: list[list[Any]] = []
     bands: list[list[Any]] = []
     for name, samples in sets.items():
         rows = []
-        results = model.restore([image for image, _ in samples], crops=True)
-        for (image, truth), result in zip(samples, results, strict=True):
+        images = [image for image, _ in samples]
+        results = model.restore(images, crops=True), plain.read(images, crops=True)
+        for (image, truth), result, unaided in zip(samples, *results, strict=True):
             assert result.image is not None
             size = 2 * result.width, 2 * result.height
             enlarged = np.asarray(Image.fromarray(image).resize(size, Image.Resampling.BICUBIC))
-            texts = result.text, judge.read(enlarged), judge.read(result.image)
+            texts = result.text, unaided.text, judge.read(enlarged), judge.read(result.image)
             rows.append([result.words[0].confidence, *(fold(t) == fold(truth) for t in texts)])
-        confidence, own, before, after = np.array(rows).T
-        accuracies = (100 * right.mean() for right in (own, before, after))
+        confidence, own, alone, before, after = np.array(rows).T
+        accuracies = (100 * right.mean() for right in (own, alone, before, after))
         harm.append([name, len(rows), *accuracies, (after > before).sum(), (after < before).sum()])
         inside = np.digitize(confidence, BANDS[1:-1]) == np.arange(len(BANDS) - 1)[:, None]
         bands.append(
             [name, *(f"{own[i].mean():.0%} of {i.sum()}" if i.any() else "" for i in inside)]
         )
 
-    headers = ["Set", "Crops", "bcsr", "RapidOCR: enlarged", "Restored", "Fixed", "Broken"]
+    headers = [
+        "Set",
+        "Crops",
+        "bcsr",
+        "No dictionary",
+        "RapidOCR: enlarged",
+        "Restored",
+        "Fixed",
+        "Broken",
+    ]
     print(tabulate(harm, headers, "github", floatfmt=".1f"), end="\n\n")
     print(tabulate(bands, ["Set", *(f"{a} to {b}" for a, b in pairwise(BANDS))], "github"))
 

@@ -43,6 +43,13 @@ def add_commands(commands: Any) -> None:
         )
         parser.add_argument("--crops", action="store_true", help="each image is one word or line")
         parser.add_argument(
+            "--no-dictionary",
+            dest="dictionary",
+            action="store_false",
+            help="do not favour English words and plain numbers where letters are doubtful: "
+            "for codes and plates",
+        )
+        parser.add_argument(
             "--json", action="store_true", help="print a line of JSON for each image"
         )
         parser.add_argument(
@@ -74,20 +81,23 @@ def add_commands(commands: Any) -> None:
 def read(args: argparse.Namespace) -> int:
     """Print the text in images."""
     with _lasting_objects():
-        from bcsr.data.images import find_images
         from bcsr.inference import Model
         from bcsr.inference.jobs import Job, fingerprint
+        from bcsr.inference.outputs import find_inputs
         from bcsr.inference.team import join_team
 
     with join_team() as team:
-        many = len(find_images(args.inputs)) >= (_MANY_CROPS if args.crops else _MANY_PHOTOS)
-        model = Model(args.model, team.device(args.device), onnx_runtime=many)
-        job = Job(model, args.crops, args.scale, fingerprint(args.model, args.plugin))
+        files, empty = find_inputs(args.inputs, list(filter(None, [args.output, args.draw])))
+        many = len(files) >= (_MANY_CROPS if args.crops else _MANY_PHOTOS)
+        model = Model(args.model, team.device(args.device), many, args.dictionary)
+        job = Job(
+            model, args.crops, args.scale, fingerprint(args.model, args.plugin, args.dictionary)
+        )
         if not team.leads:
             team.serve(job.do)
             return 0
         try:
-            return _lead(args, job, team)
+            return _lead(args, job, team, files, empty)
         except KeyboardInterrupt:
             print("bcsr: interrupted; the same command continues the run", file=sys.stderr)
             raise
@@ -112,18 +122,17 @@ def _lasting_objects() -> Iterator[None]:
         gc.enable()
 
 
-def _lead(args: argparse.Namespace, job: "Job", team: "Team") -> int:
-    """Name the outputs, have the team make them, and print the results in order."""
+def _lead(
+    args: argparse.Namespace, job: "Job", team: "Team", files: list[Path], empty: list[Path]
+) -> int:
+    """Name the files' outputs, have the team make them, and print the results in order."""
     from tqdm import tqdm
 
     from bcsr.inference.jobs import Task
     from bcsr.inference.journal import open_journal
-    from bcsr.inference.outputs import OutputFolder, find_inputs, read_png, write_labelme
+    from bcsr.inference.outputs import OutputFolder, read_png, write_labelme
     from bcsr.inference.report import open_report, report_path
 
-    files, empty = find_inputs(
-        args.inputs, [folder for folder in (args.output, args.draw) if folder]
-    )
     failures = len(empty)
     for folder in empty:
         print(f"bcsr: {folder}: no images in this folder", file=sys.stderr)

@@ -96,7 +96,7 @@ class FineTuning:
             )
 
         cfg, tensors, old = self._config(folder)
-        datasets = self._datasets(cfg)
+        datasets, language = self._datasets(cfg), cfg.MODEL.RECOGNITION_HEAD.DICTIONARY
         for name, records in datasets.items():
             DatasetCatalog.register(name, records.copy)
         try:
@@ -109,6 +109,8 @@ class FineTuning:
             after = self._figures(cfg, trainer.train() or trainer.evaluate())
             if _WORDS in after and not self.records:
                 after = self._step_back(trainer, start, before, after)
+            if language and cfg.TASK == "read":
+                after = self._try_without_dictionary(trainer, after)
         finally:
             for name in datasets:
                 DatasetCatalog.remove(name)
@@ -118,10 +120,10 @@ class FineTuning:
             Row(name, count, metric, value, after[name][1])
             for name, (count, value) in before.items()
         ]
-        own = [row for row in rows if row.data != _ENGLISH] or rows
-        improved = sum(row.after - row.before for row in own) >= 0
+        improved = _on_own_data(after) >= _on_own_data(before)
         if not improved:
             load_state(model, start, self.output)
+            cfg.MODEL.RECOGNITION_HEAD.DICTIONARY = language
         save_model(self.output, model, cfg)
         shutil.rmtree(folder)
         return Outcome(rows, improved)
@@ -143,6 +145,16 @@ class FineTuning:
             if figures[_WORDS][1] >= enough:
                 break
         return figures
+
+    def _try_without_dictionary(self, trainer: Trainer, figures: Figures) -> Figures:
+        """Take the dictionary out of the config if the user's text reads better without it."""
+        trainer.bare_model.dictionary = None
+        plain = self._figures(trainer.cfg, trainer.evaluate())
+        if _on_own_data(plain) <= _on_own_data(figures):
+            return figures
+        logger.info("Your text reads better without the dictionary, so the model goes without")
+        trainer.cfg.MODEL.RECOGNITION_HEAD.DICTIONARY = ""
+        return plain
 
     def _config(self, folder: Path) -> tuple[CfgNode, dict[str, Any], Alphabet]:
         """The run's config, and the tensors and alphabet that it starts from."""
@@ -195,6 +207,12 @@ class FineTuning:
         names, (task, metric) = cfg.DATASETS.TEST, _TASKS[cfg.TASK].metric
         results = results if len(names) > 1 else {names[0]: results}
         return {n: (int(results[n][task]["count"]), results[n][task][metric]) for n in names}
+
+
+def _on_own_data(figures: Figures) -> float:
+    """The sum of the figures on the user's held-out sets or, without any, on English."""
+    own = [value for name, (_, value) in figures.items() if name != _ENGLISH]
+    return sum(own) if own else figures[_ENGLISH][1]
 
 
 def _default_task(records: Sequence[Record]) -> str:

@@ -11,10 +11,17 @@ from typing import Any
 
 import torch
 from detectron2.config import CfgNode
-from detectron2.engine import DefaultTrainer, HookBase, SimpleTrainer, TrainerBase, hooks
+from detectron2.engine import (
+    DefaultTrainer,
+    HookBase,
+    SimpleTrainer,
+    TrainerBase,
+    default_writers,
+    hooks,
+)
 from detectron2.evaluation import DatasetEvaluator, inference_on_dataset, print_csv_format
 from detectron2.utils import comm
-from detectron2.utils.events import EventStorage
+from detectron2.utils.events import EventStorage, EventWriter
 from fvcore.nn import get_bn_modules
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -84,6 +91,11 @@ class Trainer(DefaultTrainer):
             SampleImages(cfg.VIS_PERIOD),
             hooks.PeriodicWriter(self.build_writers()),
         ]
+
+    def build_writers(self) -> list[EventWriter]:
+        """With a time limit, MAX_ITER says nothing about the time left, so none is printed."""
+        solver = self.cfg.SOLVER
+        return default_writers(self.cfg.OUTPUT_DIR, None if solver.MAX_MINUTES else solver.MAX_ITER)
 
     def train(self) -> dict[str, Any]:
         """Train until MAX_ITER or MAX_MINUTES, and return the last evaluation."""

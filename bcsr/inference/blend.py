@@ -57,6 +57,9 @@ def restore_photo(
     level = Words.unread(
         torch.arange(len(boxes)), Beziers.from_boxes(torch.tensor(boxes)).tensor, scores
     )
+    if restorer.prior_generator:
+        texts = restorer.prior_generator.reader.alphabet.encode([word.text for word in words])
+        level = level.replace(texts=texts[small])
     inputs = [{"image": patch.strip, "scale": 1} for patch in patches]
     strips = restorer.restore(inputs, level.to(restorer.device))
     for patch, strip in zip(patches, strips, strict=True):

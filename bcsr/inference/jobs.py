@@ -105,15 +105,15 @@ class Job:
         return source and _hash(self.name([task.file]), source, outputs)
 
 
-def fingerprint(models: Sequence[str], plugins: Sequence[str]) -> str:
-    """A hash of bcsr's version, code and weights, and of the given models and imported plugins."""
+def fingerprint(models: Sequence[str], plugins: Sequence[str], *options: object) -> str:
+    """A hash of bcsr's version, code and weights, and of the given models, plugins and options."""
     package = Path(bcsr.__file__).parent
     files = sorted([*package.rglob("*.py"), *package.glob("weights/*.safetensors")])
     files += map(resolve, models)
     for plugin in plugins:
         spec = None if plugin.endswith(".py") else find_spec(plugin)
         files.append(Path(spec.origin if spec and spec.origin else plugin))
-    return _hash(bcsr.__version__, [_digest(file) for file in files])
+    return _hash(bcsr.__version__, [_digest(file) for file in files], options)
 
 
 def _hash(*values: object) -> str:

@@ -43,11 +43,17 @@ class Model:
         device: by default a GPU if there is one.
         onnx_runtime: on a CPU, run models like the shipped ones in ONNX Runtime. That up to halves
             the time of a call, but the first of each kind takes about a second more.
+        dictionary: let doubtful readings favour words and numbers, if a model is set up to.
     """
 
     def __init__(
-        self, paths: Sequence[str | Path] = (), device: str | None = None, onnx_runtime: bool = True
+        self,
+        paths: Sequence[str | Path] = (),
+        device: str | None = None,
+        onnx_runtime: bool = True,
+        dictionary: bool = True,
     ) -> None:
+        self._dictionary = dictionary
         self.device = usable_device(device)
         self._given: dict[str, Any] = {}
         self._threads = torch.get_num_threads()
@@ -185,7 +191,7 @@ class Model:
         if not scale:
             return results
         if not self.restorer.is_guided_by(self.reader):
-            words = words.replace(steps=None)
+            words = Words.unread(words.images, words.points, words.scores)
         restored = self.restorer.restore(inputs, words)
         arrays = (image.permute(1, 2, 0).cpu().contiguous().numpy() for image in restored)
         return [replace(result, image=array) for result, array in zip(results, arrays, strict=True)]
@@ -204,6 +210,9 @@ class Model:
     @torch.inference_mode(False)
     def _load(self, path: str | Path) -> Any:
         fold_batch_norm(model := load_model(path, self.device))
+        for part in model.modules():
+            if isinstance(part, BezierSpotter) and not self._dictionary:
+                part.dictionary = None
         return model
 
 
@@ -215,7 +224,7 @@ def _reading_as(model: Any, donor: Any) -> Any:
     """`model`, with the donor's recognition head if both read straight from pixels."""
     if _reads_pixels(model) and _reads_pixels(donor):
         model.pooler, model.recognition_head = donor.pooler, donor.recognition_head
-        model.alphabet = donor.alphabet
+        model.alphabet, model.dictionary = donor.alphabet, donor.dictionary
     return model
 
 

@@ -50,18 +50,11 @@ class Canvas:
         shapes = points.new_tensor([image.shape[1:] for image in images])
         upright = torch.where(turns[:, None] % 2 == 1, shapes.flip(1), shapes)
         sizes = canvas_sizes(upright[:, 0], upright[:, 1], beziers.sizes()[0])
-        each = zip(images, points, turns.tolist(), sizes.tolist(), strict=True)
-        return [cls._fit(*arguments) for arguments in each]
-
-    @classmethod
-    def _fit(cls, image: Tensor, points: Tensor, turns: int, size: Sequence[int]) -> "Canvas":
-        _, rows, columns = image.shape
-        points = turn_points(points, turns, columns, rows)
-        rows, columns = (columns, rows) if turns % 2 else (rows, columns)
-        height, width = size
-        return cls(
-            turns, (height, width), points * points.new_tensor([width / columns, height / rows])
-        )
+        each = zip(images, points, turns.tolist(), sizes, (sizes / upright).flip(1), strict=True)
+        return [
+            cls(turn, tuple(size.tolist()), turn_points(own, turn, *image.shape[:0:-1]) * zoom)
+            for image, own, turn, size, zoom in each
+        ]
 
     def turn(self, image: Tensor) -> Tensor:
         return image.rot90(self.turns, (1, 2)) if self.turns else image

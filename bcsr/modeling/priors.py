@@ -11,12 +11,15 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 
 from bcsr.structures import Alphabet, Beziers
+from bcsr.structures.alphabet import PADDING
 
 from .meta_arch.recognizer import TextRecognizer
 from .meta_arch.spotter import BezierSpotter
 from .recognition_heads import RecognitionHead
 from .registry import PRIOR_GENERATOR_REGISTRY
 from .words import Words
+
+_LEAST_ODDS = 1e-3
 
 
 class Prior(NamedTuple):
@@ -78,6 +81,18 @@ class PriorGenerator(nn.Module, ABC):
         features = self.head.encode(strips)
         probabilities = self.head.classify(features).float().softmax(2) @ self.folding
         return Prior(probabilities, points, features)
+
+    def odds(self, words: Words) -> Tensor:
+        """(N, P) factors that weaken the classes that are not in a word's text, as it gets surer.
+
+        A dictionary may choose letters that are not the likeliest at their steps, and the restored
+        image should show the same ones.
+        """
+        read = words.texts != PADDING
+        kept = (self.folding[words.texts] * read[..., None]).sum(1) > 0
+        kept[:, -1] = True
+        doubt = 1 - words.scores * read.any(1)
+        return torch.where(kept, 1, doubt.square().clamp(min=_LEAST_ODDS)[:, None])
 
 
 @PRIOR_GENERATOR_REGISTRY.register()

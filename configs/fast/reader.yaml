@@ -3,11 +3,14 @@ MODEL:
   META_ARCHITECTURE: BezierSpotter
   PROPOSAL_HEAD:
     NAME: CropBezierHead
+  POOLER:
+    BASE_WIDTH: 24
   RECOGNITION_HEAD:
     NAME: ConvAttentionHead
     CHANNELS: [48, 80, 160, 224]
     DEPTHS: [1, 1, 5]
     GUESS_AFTER: [2, 3]
+    DICTIONARY: en
     RETRY_BELOW: 0.5
 INPUT:
   SYNTH:

@@ -14,6 +14,7 @@ import bcsr
 from bcsr.cli import main
 from bcsr.inference import Result, Word
 from bcsr.inference.report import open_report
+from bcsr.modeling.weights import read_model
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
 
@@ -156,6 +157,19 @@ def test_words_alone_add_letters(run, monkeypatch):
     Path("words.txt").write_text("Grüße\nStraße\n", encoding="utf-8")
     assert "your words" in run("train --words words.txt --characters é --minutes 0.005").out
     assert bcsr.load("model.safetensors").reader.alphabet.characters.endswith("~ßéü")
+
+
+@pytest.mark.parametrize(("without", "language"), [(90, ""), (60, "en")])
+def test_fine_tuning_drops_a_dictionary_that_hurts(run, monkeypatch, without, language):
+    def evaluate(trainer):
+        row = {"count": 8, "accuracy": 60 if trainer.bare_model.dictionary else without}
+        return {name: {"recognition": row} for name in trainer.cfg.DATASETS.TEST}
+
+    monkeypatch.setattr("bcsr.engine.finetune._SYNTHETIC_SAMPLES", 8)
+    monkeypatch.setattr("bcsr.engine.Trainer.evaluate", evaluate)
+    run("synth -o words -n 6")
+    run("train words --minutes 0.005")
+    assert language == read_model("model.safetensors")[0].MODEL.RECOGNITION_HEAD.DICTIONARY
 
 
 def test_the_report_works_in_a_browser_and_runs_no_text(tmp_path, sign):

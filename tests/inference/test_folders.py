@@ -170,6 +170,7 @@ def test_other_options_models_and_versions_are_not_reused(run, monkeypatch):
     shutil.copy(resolve("bcsr://reader"), "own.safetensors")
     assert redone("") and not redone("--json --report")
     assert redone("--scale 3") and redone("")
+    assert redone("--no-dictionary")
     assert redone("--model own.safetensors") and not redone("--model own.safetensors")
 
     with safetensors.safe_open("own.safetensors", "pt") as file:

@@ -12,6 +12,7 @@ from bcsr.inference import Model
 from bcsr.inference.order import reading_order
 from bcsr.inference.runtime import Traced
 from bcsr.inference.search import scales
+from bcsr.modeling import Words
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
 WORDS = {"Harbour": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
@@ -42,6 +43,32 @@ def test_reads_a_long_line(model, sign):
     assert model.read(sign(line), crops=True)[0].text.lower().replace(" ", "") == line.replace(
         " ", ""
     )
+
+
+def test_the_dictionary_helps_with_blur_and_leaves_sharp_text_alone(model, sign):
+    line = "the harbour market opens early and closes when every fishing boat has gone"
+    blurred = [
+        (word, sign(word, height=16).filter(ImageFilter.GaussianBlur(radius)))
+        for word in line.split()
+        for radius in (2.4, 2.6, 2.8, 3.0)
+    ]
+    truth, images = zip(*blurred, strict=True)
+    helped, plain = (
+        sum(r.text.lower() == word for r, word in zip(m.read(images, True), truth, strict=True))
+        for m in (model, bcsr.load(device="cpu", dictionary=False))
+    )
+    assert helped > plain
+    odd = ["Recieve", "ACCOMODATION", "Harbuor", "Jonathon", "B05", "12g", "S1234"]
+    assert [result.text for result in model.read(map(sign, odd), crops=True)] == odd
+
+
+def test_a_sure_reading_decides_which_letters_the_restorer_is_told(model):
+    generator = model.restorer.prior_generator
+    texts, scores = model.reader.alphabet.encode(["Club", "Club", ""]), torch.tensor([0.99, 0, 1])
+    words = Words(torch.arange(3), torch.zeros(3, 8, 2), scores, texts)
+    sure, guessed, unread = generator.odds(words)
+    kept = {c for c, odds in zip([*generator.characters, ""], sure, strict=True) if odds > 0.01}
+    assert kept == {*"Club", ""} and guessed.min() == unread.min() == 1
 
 
 def test_a_result_does_not_depend_on_its_batch(model, crops):

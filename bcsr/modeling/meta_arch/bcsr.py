@@ -139,7 +139,7 @@ class BCSR(nn.Module):
     def restore(self, inputs: Sequence[dict[str, Any]], words: Words | None) -> list[Tensor]:
         """Restore crops of any size, given the one word of each if it has been read.
 
-        Any `steps` of the words must be those of the prior generator's own reader.
+        Any `texts` and `steps` of the words are in the classes of the prior generator's reader.
 
         The network works on a `Canvas` of each. What it changes there is added to a bicubic
         enlargement, so a large, sharp crop keeps its detail.
@@ -152,6 +152,8 @@ class BCSR(nn.Module):
         for index, (canvas, length) in enumerate(zip(canvases, lengths, strict=True)):
             groups[canvas.size, length].append(index)
 
+        generator = self.prior_generator
+        odds = generator.odds(words) if generator and words else None
         restored = {}
         for ((height, width), length), members in groups.items():
             for batch in torch.tensor(members).split(max(_BATCH_PIXELS // (height * width), 1)):
@@ -162,7 +164,9 @@ class BCSR(nn.Module):
                     None if words is None else torch.stack([canvases[i].points for i in indices])
                 )
                 steps = words.steps[indices, :length] if words and length else None
-                enlarged, sharpened, _ = self.run(low, (height, width), curves, steps)
+                enlarged, sharpened, _ = self.run(
+                    low, (height, width), curves, steps, None if odds is None else odds[indices]
+                )
                 for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
                     change, scale = canvases[i].turn_back(change), inputs[i].get("scale", 2)
                     restored[i] = self.add_change(images[i], change, scores[i], scale)
@@ -191,27 +195,32 @@ class BCSR(nn.Module):
         size: tuple[int, int],
         points: Tensor | None = None,
         steps: Tensor | None = None,
+        odds: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Prior | None]:
         """Enlarge the SR network's (N, 3, h, w) input to `size`, and restore it.
 
         Args:
             points, steps: the (N, 8, 2) curves of the text at that size, and the reader's
                 (N, T, A) probabilities along them, where they are known already.
+            odds: (N, P) factors on the classes of each crop's prior.
 
         Returns:
-            (N, 3, *size) bicubic enlargements to 255, restorations to 1, and the prior.
+            (N, 3, *size) bicubic enlargements to 255, restorations to 1, and the prior if it was
+            read here.
         """
         low = low.contiguous(memory_format=torch.channels_last)
         enlarged = bicubic(low, size)
         if not (self.prior_generator and self.tp_transformer):
             return enlarged, self.sr_network(low / 255, None).float(), None
         if points is None or steps is None:
-            prior = self.prior_generator(enlarged, points)
+            probabilities, points, _ = prior = self.prior_generator(enlarged, points)
         else:
-            prior = Prior(steps @ self.prior_generator.folding, points, steps)
+            probabilities, prior = steps @ self.prior_generator.folding, None
+        if odds is not None:
+            probabilities = F.normalize(probabilities * odds[:, None], 1, 2)
         guidance = self.tp_transformer(
-            self._corrupt(prior.probabilities) if self.training else prior.probabilities,
-            Beziers(prior.points / 2),
+            self._corrupt(probabilities) if self.training else probabilities,
+            Beziers(points / 2),
             (size[0] // 2, size[1] // 2),
         )
         return enlarged, self.sr_network(low / 255, guidance).float(), prior

@@ -10,10 +10,12 @@ from detectron2.layers import ShapeSpec
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
 
+from bcsr.errors import InputError
 from bcsr.layers import bezier_align
 from bcsr.structures import Alphabet, Beziers
 from bcsr.structures.batches import CropBatch, pad_images
 
+from ..dictionary import Dictionary
 from ..pooler import BezierPooler
 from ..proposal_heads import ProposalHead
 from ..recognition_heads import CTCHead, RecognitionHead
@@ -33,6 +35,7 @@ class BezierSpotter(nn.Module):
 
     Args:
         backbone: None where both heads work on pixels.
+        dictionary: decodes a CTC head's steps, in place of taking the likeliest class at each.
         pixel_mean, pixel_std: normalise the backbone's input, in RGB from 0 to 255.
         retry_below: words read with less confidence are also read along the proposal head's
             alternative curves, and the likeliest reading is kept.
@@ -57,6 +60,7 @@ class BezierSpotter(nn.Module):
         retry_below: float,
         min_score: float,
         calibration: Sequence[float] = (),
+        dictionary: Dictionary | None = None,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -64,6 +68,7 @@ class BezierSpotter(nn.Module):
         self.pooler = pooler
         self.recognition_head = recognition_head
         self.alphabet = alphabet
+        self.dictionary = dictionary
         self.retry_below = retry_below
         self.min_score = min_score
         self.calibration = calibration
@@ -81,12 +86,16 @@ class BezierSpotter(nn.Module):
         head = RECOGNITION_HEAD_REGISTRY.get(model.RECOGNITION_HEAD.NAME)(cfg, pooler.output_shape)
         if source := model.RECOGNITION_HEAD.FROZEN_FROM:
             load_weights(head.requires_grad_(False), source, model.ALPHABET, "recognition_head.")
+        alphabet, language = Alphabet(model.ALPHABET), model.RECOGNITION_HEAD.DICTIONARY
+        if language and not isinstance(head, CTCHead):
+            raise InputError("MODEL.RECOGNITION_HEAD.DICTIONARY needs a CTC head: set it to ''")
         return {
             "backbone": backbone,
             "proposal_head": PROPOSAL_HEAD_REGISTRY.get(model.PROPOSAL_HEAD.NAME)(cfg, shapes),
             "pooler": pooler,
             "recognition_head": head,
-            "alphabet": Alphabet(model.ALPHABET),
+            "alphabet": alphabet,
+            "dictionary": Dictionary(alphabet, language) if language else None,
             "pixel_mean": model.PIXEL_MEAN,
             "pixel_std": model.PIXEL_STD,
             "retry_below": model.RECOGNITION_HEAD.RETRY_BELOW,
@@ -109,9 +118,9 @@ class BezierSpotter(nn.Module):
             In training, the losses. Otherwise "instances" for each image, with `pred_beziers`,
             `pred_texts` (padded classes of `alphabet`), `pred_steps` (see `Words`) and `scores`.
         """
-        if not inputs:
-            return []
         if not self.training:
+            if not inputs:
+                return []
             words = self.find([item["image"] for item in inputs])
             return [{"instances": instances} for instances in words.to_instances(inputs)]
 
@@ -254,9 +263,10 @@ class BezierSpotter(nn.Module):
         for indices, width in self.pooler.groups(words, stretch):
             part = words[indices] if len(indices) < len(words) else words
             strips = self.pooler(features, part, width)
-            if isinstance(head, CTCHead) and not self.proposal_head.searches:
-                texts, probabilities = head.decode(logits := head(strips))
-                part = part.replace(steps=logits.float().softmax(2))
+            if isinstance(head, CTCHead):
+                texts, probabilities = (self.dictionary or head).decode(logits := head(strips))
+                if not self.proposal_head.searches:
+                    part = part.replace(steps=logits.float().softmax(2))
             else:
                 texts, probabilities = head.read(strips)
             parts.append(part.replace(texts=texts, scores=part.scores * probabilities))

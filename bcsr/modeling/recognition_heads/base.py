@@ -36,7 +36,10 @@ class RecognitionHead(nn.Module, ABC):
 
 
 class CTCHead(RecognitionHead):
-    """A head that classifies each step along the strip, with the blank as its last class."""
+    """A head that classifies each step along the strip, with the blank as its last class.
+
+    A spotter calls its `decode`, so that is the method to override for another way of reading.
+    """
 
     def loss(self, features: Tensor, texts: Tensor) -> Tensor:
         return ctc_loss(self.classify(features), texts).mean()
