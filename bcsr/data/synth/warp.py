@@ -15,6 +15,7 @@ from .typeset import Line
 _T = np.linspace(0, 1, 12)
 _FIT = np.linalg.pinv(bernstein(_T))  # (4, 12): points at _T -> least-squares control points.
 _MARGIN = 0.15, 0.12  # Between ink and curves, along and across the text, in text heights.
+_CONDENSED_SHARE = 0.12
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,15 @@ class Warp:
         if layout == "slanted":
             angle, shear, depth = rng.gauss(0, 0.24), rng.gauss(0, 0.18), rng.uniform(-0.55, 0.55)
         elif layout == "curved":
-            angle = rng.gauss(0, 0.28)
+            angle = rng.gauss(0, rng.choice([0.28, 0.28, 0.6]))  # Or on the flank of a round sign.
             bend = rng.choice([1, 1, -1]) * min(rng.triangular(0.2, 2.6, 0.7), 0.6 * width / height)
             if rng.random() < 0.75:
                 curvature = bend / width
             else:
                 arch = 0.4 * bend / width, rng.gauss(0, 0.4) * bend / width**2
         stretch = math.exp(rng.gauss(-0.25, 0.3) if layout == "slanted" else rng.gauss(-0.08, 0.2))
+        if layout == "straight" and rng.random() < _CONDENSED_SHARE:
+            stretch = rng.uniform(0.5, 0.8)
         cos, sin = math.cos(angle), math.sin(angle)
         # A wall seen from the side tilts the baseline and leaves the stems upright.
         tilt = [[1, 0], [sin, 1]] if layout == "slanted" and rng.random() < 0.5 else None
