@@ -23,7 +23,7 @@ from bcsr.modeling.tp_transformer import TPTransformer
 # Methods whose trace holds at every size. A subclass's might not.
 _PARTS: dict[type, list[str]] = {
     ConvAttentionHead: ["forward", "encode", "classify"],
-    CropBezierHead: ["encoder.forward"],
+    CropBezierHead: ["regress"],
     MobilePyramid: ["forward"],
     RibbonHead: ["forward"],
     TextUNet: ["forward"],

@@ -67,13 +67,21 @@ class SequenceBlock(nn.Module):
         slopes = torch.logspace(-1, -4, self.heads, base=2)
         self.register_buffer("slopes", slopes[None, :, None, None], persistent=False)
 
-    def forward(self, x: Tensor) -> Tensor:
-        x = x + self.local(x[:, None].permute(0, 3, 1, 2))[:, :, 0].transpose(1, 2)
+    def fading(self, x: Tensor) -> Tensor:
+        """The (1, heads, T, T) bias of attention. Blocks of one width can share it."""
         steps = torch.arange(x.shape[1], device=x.device)
-        query, key, value = self.qkv(x).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        bias = (-self.slopes * (steps - steps[:, None]).abs()).to(query.dtype)
-        attended = F.scaled_dot_product_attention(query, key, value, bias)
-        x = x + self.project(attended.transpose(1, 2).flatten(2))
+        return -self.slopes * (steps - steps[:, None]).abs()
+
+    def forward(self, x: Tensor, fading: Tensor | None = None) -> Tensor:
+        x = x + self.local(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).squeeze(1)
+        count, steps = x.shape[0], x.shape[1]
+        # Sizes that are known beforehand are plain numbers, which keeps a traced graph short.
+        width = self.project.in_features // self.heads
+        parts = self.qkv(x).view(count, steps, 3 * self.heads, width).transpose(1, 2)
+        query, key, value = parts.split(self.heads, 1)
+        bias = (self.fading(x) if fading is None else fading).to(query.dtype)
+        attended = F.scaled_dot_product_attention(query, key, value, bias, scale=width**-0.5)
+        x = x + self.project(attended.transpose(1, 2).reshape(count, steps, self.heads * width))
         return x + self.feed_forward(x)
 
 

@@ -91,15 +91,18 @@ class CropBezierHead(ProposalHead):
         others = Words.cat([outline, self._refine(features, Words.cat(turned))])
         return torch.cat(list(owners.values())), others
 
+    def regress(self, thumbnails: Tensor) -> Tensor:
+        """(K, 3, 32, 64) -> (K, 8, 2) shifts of the control points, in widths and heights."""
+        return 0.2 * self.offsets(self.encoder(standardise(thumbnails))).float().view(-1, 8, 2)
+
     def _refine(self, features: Features, frames: Words) -> Words:
         """The curves of the text in each rectangle."""
         thumbnails = bezier_align(
             features.maps["pixels"], frames.rois, _THUMBNAIL, sampling_ratio=0
         )
-        offsets = self.offsets(self.encoder(standardise(thumbnails))).float().view(-1, 8, 2)
-        origin, right, down = frames.points[:, [0, 3, 7], None].unbind(1)
-        shift = offsets[..., :1] * (right - origin) + offsets[..., 1:] * (down - origin)
-        return frames.replace(points=frames.points + 0.2 * shift)
+        along, across = self.regress(thumbnails).split(1, 2)
+        sides = frames.points[:, 3::4] - frames.points[:, :1]
+        return frames.replace(points=frames.points + along * sides[:, :1] + across * sides[:, 1:])
 
 
 def _jitter(points: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """A small reader for pooled pixels."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from detectron2.config import CfgNode, configurable
@@ -84,8 +84,9 @@ class ConvAttentionHead(CTCHead):
         """(K, T, A) logits after each of `guess_after`, and at the end."""
         project, *blocks, norm = self.sequence
         x, guesses = project(features.permute(0, 3, 2, 1).flatten(2)), []
+        fading = cast(SequenceBlock, blocks[0]).fading(x) if blocks else None
         for depth, block in enumerate(blocks, 1):
-            x = block(x)
+            x = block(x, fading)
             if depth in self.guess_after:
                 guesses.append(self.classifier(norm(x)))
                 x = x + guesses[-1].softmax(2) @ self.embedding
