@@ -62,7 +62,8 @@ class RestoringMapper(CropMapper):
             if crop.sharp is not None and rng.random() < 0.2:
                 crop = replace(crop.with_image(crop.sharp), sharp=None)
             crop = reframe(crop.shrunk(96), rng)
-            crop = recolour(crop, rng) if rng.random() < 0.5 else crop
+            if rng.random() < 0.5:  # A lens swells bright strokes, so a real pair is not inverted.
+                crop = recolour(crop, rng, 0.35 if crop.sharp is None else 0)
         if crop.sharp is not None:
             return crop
         if rng.random() < _SHARP_SHARE:
