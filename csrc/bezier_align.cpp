@@ -16,15 +16,15 @@ namespace {
 constexpr int64_t kMaxSize = std::numeric_limits<int>::max() / 2;
 
 template <typename T>
-void check_values(const T* rois, int64_t count, int64_t images) {
-  for (int64_t k = 0; k < count; ++k) {
+void check_values(const Problem& p, const T* rois) {
+  for (int64_t k = 0; k < p.rois; ++k) {
     const T* roi = rois + k * kRoiSize;
     BCSR_CHECK(
         std::all_of(roi, roi + kRoiSize, [](T value) { return std::isfinite(value); }),
         "roi ", k, " holds NaN or infinity; rois must be finite");
     BCSR_CHECK(
-        roi[0] >= 0 && roi[0] < images && roi[0] == std::floor(roi[0]),
-        "roi ", k, " has batch index ", roi[0], "; expected an integer in [0, ", images, ")");
+        p.has_image(roi[0]),
+        "roi ", k, " has batch index ", roi[0], "; expected an integer in [0, ", p.images, ")");
   }
 }
 
@@ -45,18 +45,11 @@ void check_tensors(const at::Tensor& input, const at::Tensor& rois) {
   BCSR_CHECK(
       rois.scalar_type() == coordinates,
       "rois must be ", coordinates, " to match the input, got ", rois.scalar_type());
-
-  const at::Tensor host = rois.cpu().contiguous();
-  if (coordinates == at::kDouble) {
-    check_values(host.const_data_ptr<double>(), rois.size(0), input.size(0));
-  } else {
-    check_values(host.const_data_ptr<float>(), rois.size(0), input.size(0));
-  }
 }
 
 // For devices that have no kernel, so that they raise the same errors.
 void check_arguments(const at::Tensor& input, const at::Tensor& rois, BCSR_OPTION_PARAMETERS) {
-  describe(input, rois, BCSR_OPTIONS);
+  check_rois(describe(input, rois, BCSR_OPTIONS), rois);
 }
 
 }  // namespace
@@ -87,6 +80,15 @@ Problem describe(const at::Tensor& input, const at::Tensor& rois, BCSR_OPTION_PA
   p.take_max = take_max;
   p.channels_last = input.stride(1) == 1 && !input.is_contiguous();
   return p;
+}
+
+void check_rois(const Problem& p, const at::Tensor& rois) {
+  const at::Tensor host = rois.cpu().contiguous();
+  if (host.scalar_type() == at::kDouble) {
+    check_values(p, host.const_data_ptr<double>());
+  } else {
+    check_values(p, host.const_data_ptr<float>());
+  }
 }
 
 void check_backward(

@@ -2,7 +2,8 @@
 //
 // A device supplies `Kernels`, a class with the three static functions that are called below, and
 // registers them with `register_kernels`. Kernels get dense, non-empty tensors in the layout that
-// `Problem::channels_last` names.
+// `Problem::channels_last` names. They call `check_rois` themselves, since the time to do so
+// depends on the device.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -22,8 +23,11 @@
 
 namespace bcsr {
 
-// Raises ValueError unless the arguments are valid, the values in `rois` included.
+// Raises ValueError unless the arguments are valid. Reads no tensor's values.
 Problem describe(const at::Tensor& input, const at::Tensor& rois, BCSR_OPTION_PARAMETERS);
+
+// Raises ValueError unless the values in `rois` are valid. Waits for their device.
+void check_rois(const Problem& p, const at::Tensor& rois);
 
 // Raises ValueError unless `grad` and `winners` match what the forward pass returns.
 void check_backward(
@@ -50,6 +54,7 @@ std::tuple<at::Tensor, at::Tensor> forward(
   at::Tensor output = allocate(p.rois, dtype);
   at::Tensor winners = allocate(take_max ? p.rois : 0, at::kInt);
   if (input.numel() == 0) {
+    check_rois(p, rois);
     output.zero_();
     winners.zero_();
   } else if (p.rois > 0) {

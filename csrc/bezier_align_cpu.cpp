@@ -162,9 +162,10 @@ void dispatch_layout(const Problem& p, Run run) {
   }
 }
 
-// Calls run(T{}, Layout{}) with the types that suit the problem.
+// Checks the rois, then calls run(T{}, Layout{}) with the types that suit the problem.
 template <typename Run>
 void dispatch(const Problem& p, const at::Tensor& rois, Run run) {
+  check_rois(p, rois);
   if (rois.scalar_type() == at::kDouble) {
     p.take_max ? dispatch_layout<double, true>(p, run) : dispatch_layout<double, false>(p, run);
   } else {

@@ -35,6 +35,12 @@ struct Problem {
   // Distances in pixels to the right and lower neighbours; 0 where the map has no such neighbour.
   BCSR_INLINE int right() const { return width > 1 ? 1 : 0; }
   BCSR_INLINE int down() const { return height > 1 ? width : 0; }
+
+  // Whether a roi's first number is a valid batch index.
+  template <typename T>
+  BCSR_INLINE bool has_image(T index) const {
+    return index >= 0 && index < images && index == std::floor(index);
+  }
 };
 
 template <typename T>
@@ -67,6 +73,8 @@ class Patch {
  public:
   int image;
   int grid_height, grid_width;  // Samples in each cell.
+
+  Patch() = default;  // For CUDA's shared memory.
 
   BCSR_INLINE Patch(const Problem& p, const T* roi)
       : image(static_cast<int>(roi[0])),
