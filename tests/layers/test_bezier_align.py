@@ -103,7 +103,7 @@ def test_unaligned_follows_the_papers_equations(device):
 
 @layouts
 @modes
-@pytest.mark.parametrize("channels", [3, 19])
+@pytest.mark.parametrize("channels", [3, 8, 19])
 @pytest.mark.parametrize(
     ("dtype", "tolerance"),
     [(torch.float64, 1e-9), (torch.float32, 1e-4), (torch.float16, 2e-3), (torch.bfloat16, 2e-2)],
@@ -178,6 +178,13 @@ def test_strided_arguments(device, layout):
     input, rois = problem(device, torch.float64, layout)
     output, *_ = assert_matches_reference(input[:, :2, 1:, ::2], rois[::2], (3, 5))
     assert output.is_contiguous(memory_format=layout)
+
+
+def test_misaligned_input(device):
+    # The CUDA kernels read four channels at a time only from aligned addresses.
+    input, rois = problem(device, layout=NHWC, shape=(2, 8, 11, 17))
+    shifted = input.new_empty(input.numel() + 1).as_strided(input.shape, input.stride(), 1)
+    assert_matches_reference(shifted.copy_(input), rois, (3, 5), tolerance=1e-4)
 
 
 @layouts
@@ -339,6 +346,44 @@ def test_bad_roi_is_named(device, column, value, message):
     rois[2, column] = value
     with pytest.raises(ValueError, match=f"roi 2 .*{message}"):
         bezier_align(input, rois, 3)
+
+
+@pytest.mark.parametrize("name", ["input", "rois"])
+def test_cpu_backward_checks_its_rois(name):
+    input, rois = problem()
+    options = (3, 5, 1.0, 1, True, False)
+    results = torch.ops.bcsr.bezier_align(input, rois, *options)
+    rois[2, 0] = 3
+    with pytest.raises(ValueError, match="batch index 3"):
+        getattr(torch.ops.bcsr, f"bezier_align_backward_{name}")(*results, input, rois, *options)
+
+
+def test_rois_are_checked_on_an_empty_input(device):
+    with pytest.raises(ValueError, match="batch index 0"):
+        bezier_align(torch.ones(0, 3, 4, 5, device=device), torch.zeros(1, 17, device=device), 3)
+
+
+@needs_cuda
+def test_cuda_check_sees_rois_that_are_still_being_computed():
+    input, rois = problem("cuda")
+    bezier_align(input, rois, 3)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(10**8)
+        rois[2, :1].fill_(3)
+        with pytest.raises(ValueError, match="batch index 3"):
+            bezier_align(input, rois, 3)
+
+
+@needs_cuda
+def test_cuda_backward_does_not_synchronise():
+    leaves = [tensor.requires_grad_() for tensor in problem("cuda")]
+    output = bezier_align(*leaves, 3)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        torch.autograd.grad(output, leaves, torch.ones_like(output))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
 
 
 @pytest.mark.parametrize(
