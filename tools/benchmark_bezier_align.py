@@ -57,6 +57,10 @@ class Row:
     def speed_up(self) -> float:
         return self.grid_sample / self.ours
 
+    @property
+    def share_of_copy_speed(self) -> float:
+        return self.copy / self.ours
+
 
 def arched_rois(case: Case) -> Tensor:
     """Return (K, 17) rois at random places, sorted by image."""
@@ -159,15 +163,19 @@ def main() -> None:
 
     torch.set_num_threads(args.threads)
     print(f"torch {torch.__version__}, {args.device}, {args.threads} threads, times in ms\n")
-    print("| Case | Pass | Layout | bezier_align | grid_sample | Speed-up | Copying the output |")
-    print("|---|---|---|--:|--:|--:|--:|")
+    print(
+        "| Case | Pass | Layout | bezier_align | grid_sample | Speed-up "
+        "| Copying the output | Share of copy speed |"
+    )
+    print("|---|---|---|--:|--:|--:|--:|--:|")
     for case in CASES:
         if args.case in (None, case.name):
             shape = args.times * case.input_shape[0], *case.input_shape[1:]
             for row in measure(replace(case, input_shape=shape), args.device, args.repeats):
                 print(
                     f"| {row.case} | {row.step} | {row.layout} | {row.ours:.3f} "
-                    f"| {row.grid_sample:.3f} | {row.speed_up:.1f}x | {row.copy:.3f} |"
+                    f"| {row.grid_sample:.3f} | {row.speed_up:.1f}x | {row.copy:.3f} "
+                    f"| {row.share_of_copy_speed:.0%} |"
                 )
 
 

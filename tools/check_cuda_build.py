@@ -1,6 +1,7 @@
 """Compile the CUDA kernels without running them. Needs nvcc, but no GPU or CUDA build of torch."""
 
 import argparse
+import itertools
 import os
 import shutil
 import subprocess
@@ -23,13 +24,17 @@ def find_nvcc() -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--arch", default="sm_80", help="GPU architecture (default: %(default)s)")
+    parser.add_argument(
+        "--arch",
+        nargs="+",
+        default=["sm_80", "sm_90"],  # Without vector atomics, and with them.
+        help="GPU architectures, each compiled alone (default: %(default)s)",
+    )
     args = parser.parse_args()
 
     command = [
         find_nvcc(),
         "-std=c++17",
-        f"-arch={args.arch}",
         "--Werror=cross-execution-space-call",
         # A CPU build of torch lacks the header that CMake generates for CUDA.
         "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE",
@@ -37,11 +42,12 @@ def main() -> int:
         *(f"-isystem={path}" for path in include_paths()),
     ]
     with tempfile.TemporaryDirectory() as folder:
-        for source in sorted(CSRC.glob("*.cu")):
-            if subprocess.call([*command, "-c", source, "-o", Path(folder, "kernel.o")]) != 0:
-                print(f"{source.name} does not compile", file=sys.stderr)
+        output = Path(folder, "kernel.o")
+        for source, arch in itertools.product(sorted(CSRC.glob("*.cu")), args.arch):
+            if subprocess.call([*command, f"-arch={arch}", "-c", source, "-o", output]) != 0:
+                print(f"{source.name} does not compile for {arch}", file=sys.stderr)
                 return 1
-            print(f"{source.name} compiles for {args.arch}")
+            print(f"{source.name} compiles for {arch}")
     return 0
 
 
