@@ -8,7 +8,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 
 from torch import Tensor
@@ -27,7 +27,9 @@ _RAREST_ZIPF, _COMMON_ZIPF = 1.5, 6.0
 _SURE = 0.95  # A reading that the head finds this likely stands as it is.
 _RULED_OUT = 0.005  # No character is read that the head finds less likely than this.
 _DISCOUNT = 0.1  # A chosen text's score is multiplied by this power of the head's probability.
-_OPTIONS, _BEAMS, _BEAM_RANGE = 6, 12, 3e-4
+# The search takes this many classes at a step and keeps this many texts, but none that is too
+# unlikely beside the best, or in itself.
+_OPTIONS, _BEAMS, _BEAM_RANGE, _HOPELESS = 6, 12, 3e-4, 2e-6
 _PUNCTUATION = re.compile(r"[^\w']|_")
 
 
@@ -91,33 +93,36 @@ class Dictionary:
         best = max(seen, key=seen.__getitem__)
         if seen[best] >= _SURE:
             return best, min(seen[best], 1)
-        favoured = {text: value * self._odds(text) for text, value in seen.items()}
+        favoured = {text: value * _odds(self.language, text) for text, value in seen.items()}
         best = max(favoured, key=favoured.__getitem__)
         unseen = max(1 - sum(seen.values()), 0)
         return best, favoured[best] / (sum(favoured.values()) + unseen) * seen[best] ** _DISCOUNT
 
     def _pruned(self, beams: dict[str, list[float]]) -> dict[str, list[float]]:
-        least = _BEAM_RANGE * max(map(sum, beams.values()))
-        beams = {text: paths for text, paths in beams.items() if sum(paths) >= least}
-        if len(beams) <= _BEAMS:
-            return beams
-        hopes = {text: sum(paths) * self._odds(text, True) for text, paths in beams.items()}
-        return {text: beams[text] for text in sorted(hopes, key=hopes.__getitem__)[-_BEAMS:]}
+        seen = {text: closed + still_open for text, (closed, still_open) in beams.items()}
+        best = max(seen.values())
+        least = min(max(_BEAM_RANGE * best, _HOPELESS), best)
+        kept = [text for text, value in seen.items() if value >= least]
+        if len(kept) > _BEAMS:
+            kept.sort(key=lambda text: seen[text] * _odds(self.language, text, True))
+        return {text: beams[text] for text in kept[-_BEAMS:]}
 
-    def _odds(self, text: str, unfinished: bool = False) -> float:
-        """The factor in favour of a text. An unfinished one may still grow into a word."""
-        key = _PUNCTUATION.sub("", text).strip("'").casefold()
-        if key.isdecimal():
-            return math.exp(_NUMBER)
-        if unfinished:
-            words = _sorted_words(self.language)
-            index = bisect_left(words, key, hi=len(words) - 1)
-            zipf = _COMMON_ZIPF if words[index].startswith(key) else None
-        else:
-            zipf = _zipfs(self.language).get(key)
-        if zipf is None:
-            return 1
-        return math.exp(max(_WORD + zipf + _PER_LETTER * min(len(key), _LONGEST), 0))
+
+@lru_cache(4096)  # A search asks about the same texts at step after step.
+def _odds(language: str, text: str, unfinished: bool = False) -> float:
+    """The factor in favour of a text. An unfinished one may still grow into a word."""
+    key = _PUNCTUATION.sub("", text).strip("'").casefold()
+    if key.isdecimal():
+        return math.exp(_NUMBER)
+    if unfinished:
+        words = _sorted_words(language)
+        index = bisect_left(words, key, hi=len(words) - 1)
+        zipf = _COMMON_ZIPF if words[index].startswith(key) else None
+    else:
+        zipf = _zipfs(language).get(key)
+    if zipf is None:
+        return 1
+    return math.exp(max(_WORD + zipf + _PER_LETTER * min(len(key), _LONGEST), 0))
 
 
 def _is_space(step: Step) -> bool:

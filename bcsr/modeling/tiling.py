@@ -6,7 +6,7 @@ from itertools import product
 from detectron2.modeling import Backbone
 from torch import Tensor
 
-_TILE, _MARGIN = 1536, 128  # Multiples of every stride.
+_TILE, _MARGIN = 1024, 128  # Multiples of every stride, and small enough for ONNX Runtime.
 
 
 def in_tiles(

@@ -74,9 +74,10 @@ def test_another_language_and_alphabet():
 
 
 def test_the_search_sums_alignments_as_enumeration_does(monkeypatch):
-    monkeypatch.setattr(Dictionary, "_odds", lambda *_: 1)
-    for name, value in {"_RULED_OUT": 0, "_BEAM_RANGE": 0, "_BEAMS": 10**4, "_DISCOUNT": 0}.items():
-        monkeypatch.setattr(dictionary, name, value)
+    monkeypatch.setattr(dictionary, "_odds", lambda *_: 1)
+    monkeypatch.setattr(dictionary, "_BEAMS", 10**4)
+    for name in "_RULED_OUT", "_BEAM_RANGE", "_HOPELESS", "_DISCOUNT":
+        monkeypatch.setattr(dictionary, name, 0)
     alphabet, logits = Alphabet(string.ascii_lowercase[:2]), 2 * torch.randn(20, 5, 4)
     texts, scores = Dictionary(alphabet, "en").decode(logits)
     for text, score, steps in zip(texts, scores, logits.softmax(2).numpy(), strict=True):
