@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +22,14 @@ from bcsr.modeling.weights import SHIPPED
 from .blend import restore_photo
 from .folding import fold_batch_norm
 from .results import Result, Word
-from .runtime import MAX_ELEMENTS, suits_onnx_runtime, torch_threads, use_onnx_runtime
+from .runtime import MAX_ELEMENTS, side_by_side, suits_onnx_runtime, torch_threads, use_onnx_runtime
 from .search import search
 
 SCALES = 1, 2, 3, 4
 MAX_CROP_PIXELS = 16_000_000
 MAX_RESTORED_PIXELS = 400_000_000
 _BATCH, _BATCH_PIXELS = 256, 8_000_000
+_MIN_SHARE = 16  # Crops that make it worth a thread of their own.
 
 Images = ImageSource | Iterable[ImageSource]
 
@@ -55,6 +57,7 @@ class Model:
     ) -> None:
         self._dictionary = dictionary
         self.device = usable_device(device)
+        self._warm: set[bool] = set()
         self._given: dict[str, Any] = {}
         self._threads = torch.get_num_threads()
         for path in paths:
@@ -162,15 +165,30 @@ class Model:
         images = [item[1] for item in batch if isinstance(item, tuple)]
         in_onnx = self._in_onnx and all(image.size <= MAX_ELEMENTS for image in images)
         with torch.inference_mode(), torch_threads(1) if in_onnx else nullcontext():
-            results = iter(
-                self._crops(images, scale)
-                if crops and images
-                else [self._photo(i, scale) for i in images]
-            )
+            if not (crops and images):
+                results = iter([self._photo(image, scale) for image in images])
+            elif in_onnx and 1 < self._threads <= len(images) // _MIN_SHARE:
+                results = iter(self._crops_side_by_side(images, scale))
+            else:
+                results = iter(self._crops(images, scale))
         return [
             replace(next(results), path=item[0]) if isinstance(item, tuple) else item
             for item in batch
         ]
+
+    def _crops_side_by_side(self, images: list[np.ndarray], scale: int | None) -> list[Result]:
+        if bool(scale) not in self._warm:  # Loading and tracing are for one thread alone.
+            self._crops(images[:1], scale)
+            self._warm.add(bool(scale))
+        # Crops of one shape are read together, in shares of about equal length.
+        lengths = np.array([1 + image.shape[1] / image.shape[0] for image in images])
+        order = lengths.argsort(kind="stable")
+        ends = lengths[order].cumsum()
+        cuts = ends.searchsorted(np.arange(1, self._threads) * ends[-1] / self._threads)
+        shares = [share for share in np.split(order, cuts) if len(share)]
+        parts = side_by_side(lambda share: self._crops([images[i] for i in share], scale), shares)
+        results = list(chain.from_iterable(parts))
+        return [results[i] for i in order.argsort()]
 
     def _crops(self, images: list[np.ndarray], scale: int | None) -> list[Result]:
         inputs = [{"image": to_tensor(image), "scale": scale} for image in images]

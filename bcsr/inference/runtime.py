@@ -6,8 +6,10 @@ Each part is traced from its torch definition when it is first called. All else 
 import io
 import threading
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
@@ -32,6 +34,7 @@ _PARTS: dict[type, list[str]] = {
 # On larger maps torch is as fast, and ONNX Runtime would never give their memory back.
 MAX_ELEMENTS = 5_000_000
 _TRACING = threading.Lock()  # torch's exporter has global state.
+_SHARING = ContextVar("sharing", default=False)
 
 
 class Traced:
@@ -39,22 +42,24 @@ class Traced:
 
     def __init__(self, module: nn.Module, method: Callable[..., Any], threads: int) -> None:
         self._module, self._method, self._threads = module, method, threads
-        self._session: Any = None
+        self._graph = b""
+        self._sessions: dict[int, Any] = {}  # By their number of threads.
         self._keys: list[str] = []
 
     def __call__(self, *args: Tensor | None) -> Any:
         large = any(x is not None and x.numel() > MAX_ELEMENTS for x in args)
         if large or torch.jit.is_tracing():  # One traced method may call another.
             return self._method(*args)
+        threads = 1 if _SHARING.get() else self._threads
         with _TRACING:
-            self._session = self._session or self._trace(args)
+            if threads not in self._sessions:
+                self._graph = self._graph or self._trace(args)
+                self._sessions[threads] = _session(self._graph, threads)
         feed = {f"x{i}": x.contiguous().numpy() for i, x in enumerate(args) if x is not None}
-        outputs = map(torch.from_numpy, self._session.run(None, feed))
+        outputs = map(torch.from_numpy, self._sessions[threads].run(None, feed))
         return dict(zip(self._keys, outputs, strict=True)) if self._keys else next(outputs)
 
-    def _trace(self, args: tuple[Tensor | None, ...]) -> Any:
-        import onnxruntime
-
+    def _trace(self, args: tuple[Tensor | None, ...]) -> bytes:
         def call(*args: Tensor | None) -> Any:
             output = self._method(*args)
             self._keys = list(output) if isinstance(output, dict) else []
@@ -73,11 +78,32 @@ class Traced:
                 dynamic_axes={name: [0, 2, 3] for name in names},
                 dynamo=False,
             )
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads
-        options.enable_mem_pattern = False  # It would reserve a block for each new size.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        return onnxruntime.InferenceSession(file.getvalue(), options, ["CPUExecutionProvider"])
+        return bytes(file.getvalue())
+
+
+def _session(graph: bytes, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # It would reserve a block for each new size.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def side_by_side[T, R](work: Callable[[T], R], shares: Sequence[T]) -> list[R]:
+    """The result of each share, from a thread each, instead of all threads sharing each op.
+
+    One thread's Python then runs while another's network does.
+    """
+
+    def run(share: T) -> R:
+        _SHARING.set(True)
+        with torch.inference_mode():
+            return work(share)
+
+    with ThreadPoolExecutor(len(shares)) as pool:
+        return list(pool.map(run, shares))
 
 
 def suits_onnx_runtime(model: nn.Module) -> bool:

@@ -17,6 +17,10 @@ from .bernstein import bernstein, evenly_spaced
 UNIT_RECTANGLE = np.array([[i / 3, 0] for i in range(4)] + [[1 - i / 3, 1] for i in range(4)])
 # Text that advances at least this far to the right for each unit up or down counts as level.
 LEVEL_SLOPE = 0.6
+_TOP = np.pad(evenly_spaced(8), ((0, 0), (0, 4)))
+_BOTTOM = _TOP[:, ::-1]
+# (15, 8): from control points to 8 vectors across the text, and 7 that join their middles.
+_SPANS = np.vstack([_TOP - _BOTTOM, np.diff(_TOP + _BOTTOM, axis=0) / 2])
 
 
 def turn_points[P: (np.ndarray, Tensor)](points: P, turns: int, width: float, height: float) -> P:
@@ -87,10 +91,9 @@ class Beziers:
 
     def sizes(self) -> tuple[Tensor, Tensor]:
         """Mean distance between the curves, and length of the line midway between them: (K,)."""
-        top, bottom = self.sample(8)
-        heights = (top - bottom).norm(dim=-1).mean(1)
-        middle = (top + bottom) / 2
-        return heights, (middle[:, 1:] - middle[:, :-1]).norm(dim=-1).sum(1)
+        with torch.autocast(self.device.type, enabled=False):
+            spans = torch.linalg.vector_norm(self.tensor.new_tensor(_SPANS) @ self.tensor, dim=2)
+        return spans[:, :8].mean(1), spans[:, 8:].sum(1)
 
     def aspect_ratios(self) -> Tensor:
         """Length over height of each straightened region: (K,)."""

@@ -11,7 +11,7 @@ MODEL:
     DEPTHS: [1, 1, 5]
     GUESS_AFTER: [2, 3]
     DICTIONARY: en
-    RETRY_BELOW: 0.5
+    RETRY_BELOW: 0.4
 INPUT:
   SYNTH:
     FONTS: [datasets/fonts/common, datasets/fonts/varied, datasets/fonts/varied]

@@ -10,7 +10,7 @@ from bcsr.errors import ImageError
 from bcsr.evaluation.restoration import psnr
 from bcsr.inference import Model
 from bcsr.inference.order import reading_order
-from bcsr.inference.runtime import Traced
+from bcsr.inference.runtime import Traced, torch_threads
 from bcsr.inference.search import scales
 from bcsr.modeling import Words
 from bcsr.structures.beziers import UNIT_RECTANGLE
@@ -77,6 +77,20 @@ def test_a_result_does_not_depend_on_its_batch(model, crops):
         (alone,) = model.restore(crop.image, crops=True)
         assert alone.words[0].confidence == pytest.approx(batched.words[0].confidence, abs=1e-3)
         assert np.abs(alone.image - batched.image.astype(int)).max() <= 1
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+def test_threads_that_share_a_batch_keep_its_order_and_results(sign, threads):
+    texts = [str(7**power) for power in np.random.default_rng(0).integers(1, 14, 60)]
+    images = [sign(text, height=20) for text in texts]
+    models = []
+    for count in 1, threads:
+        with torch_threads(count):
+            models.append(bcsr.load(device="cpu"))
+    alone, shared = (model.restore(images, crops=True) for model in models)
+    assert [result.text for result in shared] == [result.text for result in alone]
+    for found, wanted in zip(shared, alone, strict=True):
+        np.testing.assert_allclose(found.image.astype(int), wanted.image, atol=1)
 
 
 @pytest.mark.parametrize("is_crop", [True, False])
