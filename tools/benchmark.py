@@ -99,7 +99,10 @@ def commands(crops: Images, photo: np.ndarray, folder: Path) -> Iterator[list[An
     """A row for each command, from a cold start."""
     read = "-m", "bcsr", "read", "--device", "cpu"
     yield ["bcsr --help", *weigh("-m", "bcsr", "--help")]
-    for name, image, options in ("crop", crops[0], ["--crops"]), ("photo", photo, []):
+    illegible = resize(crops[0], 5, 12)  # A doubtful reading loads the dictionary.
+    singles = {"crop": crops[0], "illegible crop": illegible, "photo": photo}
+    for name, image in singles.items():
+        options = [] if image is photo else ["--crops"]
         Image.fromarray(image).save(file := folder / f"{name}.jpg")
         peer = weigh("-c", _PEER.format(not options), file)
         yield [f"Read one {name}", *weigh(*read, file, *options), *peer]

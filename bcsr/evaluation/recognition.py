@@ -10,7 +10,7 @@ from .base import RowEvaluator, Rows
 
 
 class RecognitionEvaluator(RowEvaluator):
-    """Scores the best word found in each crop against its "text", in percent, with no lexicon.
+    """Scores the best word found in each crop against its "text", in percent.
 
     - `accuracy`: equal after lower-casing and keeping 0-9a-z, and the alphabet's other letters.
     - `exact`: equal as written.

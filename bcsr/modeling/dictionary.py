@@ -88,7 +88,7 @@ class Dictionary:
                         grown[text + symbol][1] += closed * value
                     else:
                         grown[text + symbol][1] += (closed + still_open) * value
-            beams = self._pruned(grown)
+            beams = self._pruned(grown) if len(step) > 1 else grown
         seen = {text: sum(paths) for text, paths in beams.items()}
         best = max(seen, key=seen.__getitem__)
         if seen[best] >= _SURE:
