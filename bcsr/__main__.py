@@ -1,5 +1,5 @@
 """`python -m bcsr`."""
 
-from bcsr.cli import main
+from bcsr.cli import program
 
-raise SystemExit(main())
+program()

@@ -1,6 +1,7 @@
 """The `bcsr` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
+import atexit
 import importlib
 import io
 import logging
@@ -8,6 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
 import bcsr
 from bcsr.errors import InputError
@@ -39,6 +41,22 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError | ImportError) else 1
     except KeyboardInterrupt:
         return 130
+
+
+def program() -> NoReturn:
+    """Run `main` as the whole process, and spare it the quarter second of taking torch apart."""
+    codes: list[int] = []
+
+    @atexit.register  # Before torch is imported, so it runs after the handlers of all libraries.
+    def leave() -> None:
+        # A --plugin, however that is shortened, may have left files open.
+        if codes and not any(argument.startswith("--p") for argument in sys.argv):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(codes[0])
+
+    codes.append(main())
+    sys.exit(codes[0])
 
 
 def _import(plugin: str) -> None:

@@ -39,6 +39,13 @@ def test_help_imports_no_torch():
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
+def test_the_program_keeps_its_output_and_exit_code(root, tmp_path):
+    command = [sys.executable, "-m", "bcsr", "read", "--crops", "demo/word.png", "absent.png"]
+    done = subprocess.run([*command, "--journal", tmp_path], cwd=root, capture_output=True)
+    assert done.returncode == 1
+    assert done.stdout.startswith(b"demo/word.png\t") and b"absent.png" in done.stderr
+
+
 def test_a_crop_imports_nothing_heavy_that_it_does_not_use(root):
     code = """import sys, bcsr.cli
 bcsr.cli.main(["read", "demo/word.png", "--crops"])
