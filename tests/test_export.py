@@ -85,7 +85,8 @@ def check_restorer(folder, model, images, scale):
     confidences = torch.linspace(0.9, 0.1, len(images))
     (restored,) = run(folder / "restorer.onnx", images=images, confidences=confidences, scale=scale)
     inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
-    words = model.reader.read(*propose(model.reader, images)).replace(scores=confidences)
+    words = model.reader.read(*propose(model.reader, images))
+    words = words.replace(scores=confidences, texts=words.texts[:, :0])  # A graph is told no text.
     expected = torch.stack(model.restorer.restore(inputs, words)).permute(0, 2, 3, 1)
     assert_allclose(restored.astype(int), expected, atol=1)
 
