@@ -19,18 +19,41 @@ from . import data, export, images, synth, train
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 if all was done, 1 if some inputs failed, 2 for wrong usage."""
+    return _run(_parse(argv))
+
+
+def program() -> NoReturn:
+    """Run `main` as the whole process, and spare it the quarter second of taking torch apart."""
+    args, code = _parse(None), None
+
+    def leave() -> None:
+        if code is not None:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
+
+    if not args.plugin:  # A plugin may leave files open.
+        atexit.register(leave)  # Before torch is imported, so it runs after all other handlers.
+    code = _run(args)
+    sys.exit(code)
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bcsr", description=(bcsr.__doc__ or "").split("\n")[0])
     parser.add_argument("--version", action="version", version=f"bcsr {bcsr.__version__}")
+    parser.set_defaults(plugin=[])
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for module in images, data, synth, train, export:
         module.add_commands(commands)
-    args = parser.parse_args(argv)
+    return parser.parse_args(argv)
 
+
+def _run(args: argparse.Namespace) -> int:
     logging.basicConfig(format="bcsr: %(message)s", level=logging.WARNING)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        for plugin in getattr(args, "plugin", []):
+        for plugin in args.plugin:
             _import(plugin)
         return int(args.run(args))
     except BrokenPipeError:  # As in `bcsr read ... | head`.
@@ -41,22 +64,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, InputError | ImportError) else 1
     except KeyboardInterrupt:
         return 130
-
-
-def program() -> NoReturn:
-    """Run `main` as the whole process, and spare it the quarter second of taking torch apart."""
-    codes: list[int] = []
-
-    @atexit.register  # Before torch is imported, so it runs after the handlers of all libraries.
-    def leave() -> None:
-        # A --plugin, however that is shortened, may have left files open.
-        if codes and not any(argument.startswith("--p") for argument in sys.argv):
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(codes[0])
-
-    codes.append(main())
-    sys.exit(codes[0])
 
 
 def _import(plugin: str) -> None:

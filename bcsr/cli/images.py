@@ -1,11 +1,9 @@
 """`bcsr read` and `bcsr restore`."""
 
 import argparse
-import gc
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from bcsr.errors import ImageError
 
 from .options import add_command, add_runtime
+from .startup import quick_imports
 
 if TYPE_CHECKING:
     from bcsr.inference.jobs import Job
@@ -80,7 +79,7 @@ def add_commands(commands: Any) -> None:
 
 def read(args: argparse.Namespace) -> int:
     """Print the text in images."""
-    with _lasting_objects():
+    with quick_imports():
         from bcsr.inference import Model
         from bcsr.inference.jobs import Job, fingerprint
         from bcsr.inference.outputs import find_inputs
@@ -106,20 +105,6 @@ def read(args: argparse.Namespace) -> int:
 def restore(args: argparse.Namespace) -> int:
     """Enlarge images and sharpen their text, and print it."""
     return read(args)
-
-
-@contextmanager
-def _lasting_objects() -> Iterator[None]:
-    """Hide what the block makes from the garbage collector.
-
-    Searching torch's modules for garbage, as they load and again at exit, takes over a second.
-    """
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _lead(

@@ -43,10 +43,11 @@ def reframe(crop: Crop, rng: Random) -> Crop:
     )
 
 
-def recolour(crop: Crop, rng: Random, inverted_share: float = 0.35) -> Crop:
+def recolour(crop: Crop, rng: Random, may_invert: bool = True) -> Crop:
     """Shuffle, desaturate or invert the colours, alike in the image and its sharp picture."""
     mix = np.eye(3)[rng.sample(range(3), 3)]
     mix += rng.choice([0, 0, rng.random()]) * (1 / 3 - mix)
-    matrix = np.column_stack([-mix, [255] * 3] if rng.random() < inverted_share else [mix, [0] * 3])
+    inverted = rng.random() < 0.35 and may_invert
+    matrix = np.column_stack([-mix, [255] * 3] if inverted else [mix, [0] * 3])
     sharp = None if crop.sharp is None else cv2.transform(crop.sharp, matrix)
     return replace(crop, image=cv2.transform(crop.image, matrix), sharp=sharp)

@@ -31,6 +31,7 @@ from torch.utils.data import DataLoader
 from bcsr.data import load_dataset
 from bcsr.data.loaders import Batch, build_test_loader, build_train_loader
 from bcsr.errors import DataError, InputError
+from bcsr.modeling import BezierSpotter
 
 from . import tasks
 from .checkpoint import Checkpointer
@@ -100,6 +101,9 @@ class Trainer(DefaultTrainer):
     def train(self) -> dict[str, Any]:
         """Train until MAX_ITER or MAX_MINUTES, and return the last evaluation."""
         _ = self._tests  # Fail now, not after hours.
+        for part in self.bare_model.modules():
+            if isinstance(part, BezierSpotter) and part.dictionary:
+                part.dictionary.load()
         self._batches = self.build_train_loader(self.cfg, self.seed, self.start_iter)
         self.iter = self.start_iter
         logger.info("Training from iteration %d", self.iter)
@@ -157,17 +161,11 @@ class Trainer(DefaultTrainer):
         self.optimizer.step()
 
     def _losses(self, inputs: Batch) -> dict[str, torch.Tensor]:
-        try:
-            with (
-                torch.autocast(self.device.type, torch.bfloat16, self.bfloat16),
-                sdpa_kernel(_ATTENTION),
-            ):
-                return dict(self.model(inputs))
-        except ValueError as error:
-            if "finite" not in str(error):  # BezierAlign meets a diverged curve before any loss.
-                raise
-            message = f"The curves became infinite or NaN at iteration {self.iter}"
-            raise FloatingPointError(message) from error
+        with (
+            torch.autocast(self.device.type, torch.bfloat16, self.bfloat16),
+            sdpa_kernel(_ATTENTION),
+        ):
+            return dict(self.model(inputs))
 
     def state_dict(self) -> dict[str, Any]:
         state = TrainerBase.state_dict(self)

@@ -1,6 +1,7 @@
 """Reading order."""
 
 import numpy as np
+import shapely
 
 _GAP = 1.5  # The widest space within a line, in text heights.
 
@@ -41,18 +42,16 @@ def _lines(
     curves: np.ndarray, starts: np.ndarray, ends: np.ndarray, heights: np.ndarray
 ) -> list[list[int]]:
     """Chains in which each word starts about where the one before ends, nearest pairs first."""
-    from scipy.spatial import KDTree  # Slow to import, and crops have no order.
-
     onward = (curves[:, [3, 4]] - curves[:, [2, 5]]).mean(1)
     onward /= np.linalg.norm(onward, axis=1, keepdims=True).clip(min=1e-6)
     pairs = []
-    for i, near in enumerate(KDTree(starts).query_ball_point(ends, _GAP * heights)):
-        for j in near:
-            gap = starts[j] - ends[i]
-            aside = abs(gap[0] * onward[i, 1] - gap[1] * onward[i, 0])
-            ahead = (ends[j] - ends[i]) @ onward[i] > 0
-            if ahead and aside < min(heights[i], heights[j]) / 2:
-                pairs.append((np.hypot(*gap) + 2 * aside, i, j))
+    tree = shapely.STRtree(shapely.points(starts))
+    for i, j in tree.query(shapely.points(ends), "dwithin", _GAP * heights).T.tolist():
+        gap = starts[j] - ends[i]
+        aside = abs(gap[0] * onward[i, 1] - gap[1] * onward[i, 0])
+        ahead = (ends[j] - ends[i]) @ onward[i] > 0
+        if ahead and aside < min(heights[i], heights[j]) / 2:
+            pairs.append((np.hypot(*gap) + 2 * aside, i, j))
 
     ending = {i: [i] for i in range(len(curves))}
     starting = dict(ending)

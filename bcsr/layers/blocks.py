@@ -72,14 +72,15 @@ class SequenceBlock(nn.Module):
         steps = torch.arange(x.shape[1], device=x.device)
         return -self.slopes * (steps - steps[:, None]).abs()
 
-    def forward(self, x: Tensor, fading: Tensor | None = None) -> Tensor:
+    def forward(self, x: Tensor, fading: Tensor) -> Tensor:
+        """(K, T, channels) -> the same, given their `fading`."""
         x = x + self.local(x[:, None].permute(0, 3, 1, 2)).permute(0, 2, 3, 1).squeeze(1)
         # With the steps in one matrix and known sizes as plain numbers, a traced graph is short.
         count, steps, channels = x.shape[0], x.shape[1], self.project.in_features
         rows, width = x.reshape(-1, channels), channels // self.heads
         parts = self.qkv(rows).view(count, steps, 3 * self.heads, width).transpose(1, 2)
         query, key, value = parts.split(self.heads, 1)
-        bias = (self.fading(x) if fading is None else fading).to(query.dtype)
+        bias = fading.to(query.dtype)
         attended = F.scaled_dot_product_attention(query, key, value, bias, scale=width**-0.5)
         rows = rows + self.project(attended.transpose(1, 2).reshape(-1, channels))
         return (rows + self.feed_forward(rows)).view(count, steps, channels)

@@ -47,16 +47,20 @@ class Dictionary:
         self.alphabet, self.language = alphabet, language
         self._symbols = [*alphabet.characters, UNKNOWN, ""]
 
-    def decode(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        """(K, L) padded classes and their (K,) probabilities, from (K, T, A) logits."""
-        values, classes = logits.float().softmax(2).topk(min(_OPTIONS, logits.shape[2]))
+    def load(self) -> None:
+        """Read the word list now, and not at the first doubtful text."""
+        _zipfs(self.language)
+
+    def decode(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+        """(K, L) padded classes and their (K,) scores, from (K, T, A) probabilities."""
+        values, classes = probabilities.topk(min(_OPTIONS, probabilities.shape[2]))
         texts, scores = [], []
         for line in map(zip, classes.tolist(), values.tolist()):
             runs = groupby((self._step(*step) for step in line), _is_space)
             words = [self._search(steps) for space, steps in runs if not space]
             texts.append(" ".join(text for text, _ in words if text))
             scores.append(math.prod(score for _, score in words))
-        return self.alphabet.encode(texts).to(logits.device), values.new_tensor(scores)
+        return self.alphabet.encode(texts).to(values.device), values.new_tensor(scores)
 
     def _step(self, classes: Sequence[int], values: Sequence[float]) -> Step:
         """The likeliest first. A letter's two cases count as one, in the likelier case."""

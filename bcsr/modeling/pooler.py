@@ -71,7 +71,9 @@ class BezierPooler(nn.Module):
 
     def shared_width(self, words: Words) -> int:
         """One width that suits most of the words: batch norm needs them in one batch."""
-        widths = self.widths(words.aspect_ratios.nan_to_num())  # The op reports diverged curves.
+        if not words.aspect_ratios.isfinite().all():  # In training, before any loss shows it.
+            raise FloatingPointError("The predicted curves became infinite or NaN")
+        widths = self.widths(words.aspect_ratios)
         return int(widths.float().quantile(0.6, interpolation="nearest"))
 
     def groups(

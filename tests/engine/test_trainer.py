@@ -112,7 +112,7 @@ def test_faults_stop_with_a_message_and_keep_the_checkpoint(train_net, tmp_path,
         train_net(more=longer)
     with pytest.raises(SystemExit, match="infinite or NaN at iteration"):
         train_net("--resume", more={**longer, "MODEL.PROPOSAL_HEAD.LOSS_WEIGHT": 1e99})
-    with pytest.raises(SystemExit, match="infinite or NaN at iteration 3"):
+    with pytest.raises(SystemExit, match="curves became infinite or NaN"):
         train_net("--resume", more={**longer, "SOLVER.BASE_LR": 1e30})
 
     def full(descriptor):
@@ -280,3 +280,9 @@ def test_twenty_kills_change_nothing(root, config, overrides, labels, tmp_path):
     torch.testing.assert_close(
         checkpoint(folder)["model"], checkpoint(tmp_path / "whole")["model"], atol=0, rtol=0
     )
+
+
+def test_an_unknown_dictionary_is_refused_before_training(train_net, tmp_path):
+    with pytest.raises(SystemExit, match="no dictionary for the language 'xx'"):
+        train_net(more={"MODEL.RECOGNITION_HEAD.DICTIONARY": "xx"})
+    assert not (tmp_path / "run/checkpoint.pth").exists()

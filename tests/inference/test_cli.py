@@ -59,7 +59,18 @@ sys.exit("svt_test" not in DatasetCatalog)"""
     )
     assert "bcsr.modeling" in modules
     ours = {"bcsr.data.readers", "bcsr.data.synth", "bcsr.engine", "bcsr.evaluation"}
-    assert not modules & {*ours, "matplotlib", "scipy.io", "scipy.spatial", "timm", "wordfreq"}
+    assert not modules & {*ours, "matplotlib", "scipy.io", "timm", "torch._dynamo", "wordfreq"}
+
+
+def test_torchs_compiler_is_only_put_off():
+    code = """import sys
+from bcsr.cli.startup import quick_imports
+with quick_imports():
+    import torch
+assert "torch._dynamo.utils" not in sys.modules
+assert sys.modules["torchvision.ops.roi_align"].is_compile_supported("cpu")
+assert torch.compile(torch.neg, backend="eager")(torch.ones(())) == -1"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_json_has_a_line_for_each_image_and_bad_ones_are_skipped(run, sign):

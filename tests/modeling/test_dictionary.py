@@ -25,7 +25,7 @@ def read(*steps, alphabet=ASCII, language="en"):
     for row, options in zip(probabilities[0], rows, strict=True):
         for symbol, value in options.items():
             row[alphabet.encode([symbol])[0, 0] if symbol else alphabet.blank] = value
-    texts, scores = Dictionary(alphabet, language).decode(probabilities.log())
+    texts, scores = Dictionary(alphabet, language).decode(probabilities)
     return alphabet.decode(texts[0].tolist()), float(scores)
 
 
@@ -79,7 +79,7 @@ def test_the_search_sums_alignments_as_enumeration_does(monkeypatch):
     for name in "_RULED_OUT", "_BEAM_RANGE", "_HOPELESS", "_DISCOUNT":
         monkeypatch.setattr(dictionary, name, 0)
     alphabet, logits = Alphabet(string.ascii_lowercase[:2]), 2 * torch.randn(20, 5, 4)
-    texts, scores = Dictionary(alphabet, "en").decode(logits)
+    texts, scores = Dictionary(alphabet, "en").decode(logits.softmax(2))
     for text, score, steps in zip(texts, scores, logits.softmax(2).numpy(), strict=True):
         totals = Counter()
         for path in itertools.product(range(4), repeat=5):

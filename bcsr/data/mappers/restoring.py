@@ -63,7 +63,7 @@ class RestoringMapper(CropMapper):
                 crop = replace(crop.with_image(crop.sharp), sharp=None)
             crop = reframe(crop.shrunk(96), rng)
             if rng.random() < 0.5:  # A lens swells bright strokes, so a real pair is not inverted.
-                crop = recolour(crop, rng, 0.35 if crop.sharp is None else 0)
+                crop = recolour(crop, rng, may_invert=crop.sharp is None)
         if crop.sharp is not None:
             return crop
         if rng.random() < _SHARP_SHARE:

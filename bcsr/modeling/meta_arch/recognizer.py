@@ -9,7 +9,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
-from torchvision.transforms.v2.functional import gaussian_blur
+from torchvision.transforms.functional import gaussian_blur
 
 from bcsr.layers.blocks import bicubic
 from bcsr.layers.dual_branch import MultiScaleFusion, SupervisedAttention, sr_branch

@@ -264,9 +264,12 @@ class BezierSpotter(nn.Module):
             part = words[indices] if len(indices) < len(words) else words
             strips = self.pooler(features, part, width)
             if isinstance(head, CTCHead):
-                texts, probabilities = (self.dictionary or head).decode(logits := head(strips))
+                steps = (logits := head(strips)).float().softmax(2)
+                texts, probabilities = (
+                    self.dictionary.decode(steps) if self.dictionary else head.decode(logits)
+                )
                 if not self.proposal_head.searches:
-                    part = part.replace(steps=logits.float().softmax(2))
+                    part = part.replace(steps=steps)
             else:
                 texts, probabilities = head.read(strips)
             parts.append(part.replace(texts=texts, scores=part.scores * probabilities))

@@ -38,7 +38,7 @@ class RecognitionHead(nn.Module, ABC):
 class CTCHead(RecognitionHead):
     """A head that classifies each step along the strip, with the blank as its last class.
 
-    A spotter calls its `decode`, so that is the method to override for another way of reading.
+    A spotter without a dictionary calls its `decode`: override that for another way of reading.
     """
 
     def loss(self, features: Tensor, texts: Tensor) -> Tensor:
