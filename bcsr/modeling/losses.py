@@ -22,6 +22,15 @@ def gradient_loss(restored: Tensor, sharp: Tensor) -> Tensor:
     return (edges(restored) - edges(sharp)).abs().mean()
 
 
+def learning_brightness_only(images: Tensor) -> Tensor:
+    """The same images, through which a loss moves all three channels alike.
+
+    A reader's losses would otherwise mark letters with blotches of colour that only it can use.
+    """
+    brightness = images.mean(1, keepdim=True)
+    return (images - brightness).detach() + brightness
+
+
 def tp_losses(low: Tensor, high: Tensor, reduction: str) -> tuple[Tensor, Tensor]:
     """The L1 and KL terms of Eq. 10 between the priors of LR and HR images.
 

@@ -14,7 +14,7 @@ from bcsr.errors import WeightsError
 from bcsr.inference.folding import fold_batch_norm
 from bcsr.modeling import Features, Words, load_model, save_model, tiling
 from bcsr.modeling.growth import grow_alphabet
-from bcsr.modeling.losses import pixel_loss, tp_losses
+from bcsr.modeling.losses import learning_brightness_only, pixel_loss, tp_losses
 from bcsr.modeling.pooler import BezierPooler
 from bcsr.modeling.recognition_heads import AttentionHead, CRNNHead
 from bcsr.modeling.tp_transformer import TPTransformer
@@ -207,3 +207,11 @@ def test_weights_run_no_code(config, tmp_path, name):
     with pytest.raises(WeightsError, match=name):
         Checkpointer(build_model(cfg), cfg).load(str(tmp_path / name))
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_readers_losses_teach_no_colour():
+    images = torch.rand(2, 3, 4, 5, requires_grad=True)
+    shown, pull = learning_brightness_only(images), torch.randn(2, 3, 4, 5)
+    shown.backward(pull)
+    torch.testing.assert_close(shown, images)
+    torch.testing.assert_close(images.grad, pull.mean(1, keepdim=True).expand_as(pull))

@@ -16,7 +16,7 @@ from bcsr.structures import Beziers
 from bcsr.structures.batches import CropBatch
 
 from ..canvas import Canvas
-from ..losses import gradient_loss, pixel_loss, tp_losses
+from ..losses import gradient_loss, learning_brightness_only, pixel_loss, tp_losses
 from ..priors import Prior, PriorGenerator
 from ..registry import PRIOR_GENERATOR_REGISTRY, SR_NETWORK_REGISTRY
 from ..sr_networks import SRNetwork
@@ -254,7 +254,8 @@ class BCSR(nn.Module):
                 )
             if legibility:
                 head = self._judge.head
-                features = head.encode(self._judge.straighten(255 * restored, prior.points)[0])
+                shown = 255 * learning_brightness_only(restored)
+                features = head.encode(self._judge.straighten(shown, prior.points)[0])
                 texts = Words.from_targets(inputs)[0].texts.to(self.device)
                 losses["feature"] = (
                     F.l1_loss(features, target.features) / target.features.abs().mean()
