@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from bcsr.structures.beziers import LEVEL_SLOPE, turn_points
+from bcsr.structures.beziers import levelling_turns, turn_points
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,8 @@ class Crop:
 
     def upright(self) -> "Crop":
         """The crop turned so that its text runs to the right, as far as its curves tell."""
-        if self.bezier is None:
-            return self
-        x, y = self.bezier[[3, 4]].sum(0) - self.bezier[[0, 7]].sum(0)
-        return (
-            self
-            if x > LEVEL_SLOPE * abs(y)
-            else self.turned(round(math.atan2(y, x) / (math.pi / 2)))
-        )
+        turns = 0 if self.bezier is None else int(levelling_turns(self.bezier))
+        return self.turned(turns) if turns else self
 
     @property
     def text_size(self) -> tuple[float, float]:

@@ -1,7 +1,8 @@
 """Finds the words of a photo of any size."""
 
 import math
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from detectron2.structures import Instances
@@ -10,17 +11,17 @@ from torch import nn
 from bcsr.data.geometry import resize
 from bcsr.data.mappers import to_tensor
 from bcsr.data.mappers.spotting import QuarterTurn
-from bcsr.structures import Beziers
 from bcsr.structures.bernstein import outline
+from bcsr.structures.beziers import levelling_turns
 from bcsr.structures.polygons import suppress
 
 from .order import reading_order
 from .results import Word
 
-_OVERVIEW = 1280  # The longer side at which a photo is searched first.
+_OVERVIEW = 1280  # The longer side at which most words are found.
 _MAX_ZOOM = 3  # A small photo is enlarged at most this much, and a large one in such steps.
 _MAX_PIXELS = 52_000_000  # Of the finest search.
-_COVERED = 20  # Text this many pixels high at one scale is not sought at the next, finer one.
+_COVERED = 20  # Text this many pixels high is found well, and needs no finer scale.
 _TURNED_SHARE, _DENSE = 0.3, 8
 _CROP_SIDE, _CROP_CONFIDENCE = 200, 0.6
 
@@ -33,16 +34,27 @@ def to_words(found: Instances, model: Any) -> list[Word]:
     return [Word.along(text, score, bezier, (width, height)) for text, score, bezier in each]
 
 
-def scales(height: int, width: int) -> list[float]:
-    """The scales at which to search a photo, coarsest first."""
+class Level(NamedTuple):
+    """A scale at which to search, and the heights of the text kept, in its own pixels."""
+
+    scale: float
+    shortest: float = 0
+    tallest: float = math.inf
+
+
+def levels(height: int, width: int) -> list[Level]:
+    """The searches of a photo, coarsest first.
+
+    Large words fall apart in the overview, so a view from afar competes with it for them.
+    """
     overview = min(_OVERVIEW / max(height, width), _MAX_ZOOM)
-    if overview > 2:
-        return [1, overview]
+    coarse = [Level(min(overview / 2, 1), shortest=_COVERED), Level(overview)]
     finest = min(math.sqrt(_MAX_PIXELS / (height * width)), 1)
     if finest < 1.6 * overview:
-        return [overview]
+        return coarse
     steps = math.ceil(math.log(finest / overview, _MAX_ZOOM + 0.5))
-    return np.geomspace(overview, finest, steps + 1).tolist()
+    scales = pairwise(np.geomspace(overview, finest, steps + 1).tolist())
+    return coarse + [Level(scale, tallest=_COVERED * scale / before) for before, scale in scales]
 
 
 def search(image: np.ndarray, spotter: Any, reader: nn.Module) -> list[Word]:
@@ -75,7 +87,7 @@ def _weight(word: Word) -> float:
 
 def _other_orientation(words: list[Word]) -> int:
     """The quarter turns that would level a good share of the words, or 0."""
-    turns = Beziers(np.array([word.bezier for word in words])).turns()
+    turns = levelling_turns(np.array([word.bezier for word in words]))
     votes = np.bincount(turns, [_weight(word) for word in words], minlength=4)
     best = 1 + int(votes[1:].argmax())
     return best if votes[best] > _TURNED_SHARE * votes.sum() else 0
@@ -92,13 +104,13 @@ def _at_all_scales(image: np.ndarray, spotter: nn.Module, turns: int) -> list[Wo
     """The words found with the photo turned anticlockwise, in its own frame."""
     height, width = image.shape[:2]
     size = (width, height) if turns % 2 else (height, width)
-    words, coarser = [], 0.0
-    for scale in scales(height, width):
-        level = image if scale == 1 else resize(image, scale * height, scale * width)
-        item = {"image": to_tensor(np.rot90(level, turns)), "height": size[0], "width": size[1]}
+    words = []
+    for scale, shortest, tallest in levels(height, width):
+        view = image if scale == 1 else resize(image, scale * height, scale * width)
+        item = {"image": to_tensor(np.rot90(view, turns)), "height": size[0], "width": size[1]}
         found = spotter([item])[0]["instances"]
-        found = found[found.pred_beziers.sizes()[0] * coarser < _COVERED]
+        heights = scale * found.pred_beziers.sizes()[0]
+        found = found[(shortest <= heights) & (heights < tallest)]
         found.pred_beziers = found.pred_beziers.transformed(QuarterTurn(-turns % 4, *size))
         words += to_words(Instances((height, width), **found.get_fields()), spotter)
-        coarser = scale
     return words

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from bcsr.structures import Beziers
-from bcsr.structures.beziers import turn_points
+from bcsr.structures.beziers import levelling_turns, turn_points
 
 HEIGHT = 32  # Of a crop that its text fills. Restorers are trained at this height.
 _STEP = 16
@@ -46,7 +46,7 @@ class Canvas:
             boxes = torch.tensor([[0, 0, image.shape[2], image.shape[1]] for image in images])
             points = Beziers.from_boxes(boxes).tensor
         beziers = Beziers(points)
-        turns = beziers.turns()
+        turns = torch.as_tensor(levelling_turns(points.numpy(force=True)), device=points.device)
         shapes = points.new_tensor([image.shape[1:] for image in images])
         upright = torch.where(turns[:, None] % 2 == 1, shapes.flip(1), shapes)
         sizes = canvas_sizes(upright[:, 0], upright[:, 1], beziers.sizes()[0])

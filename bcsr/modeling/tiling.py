@@ -6,7 +6,8 @@ from itertools import product
 from detectron2.modeling import Backbone
 from torch import Tensor
 
-_TILE, _MARGIN = 1024, 128  # Multiples of every stride, and small enough for ONNX Runtime.
+_TILE = 1152  # A multiple of every stride, and with its margins small enough for ONNX Runtime.
+_MARGIN = 64  # Or the largest stride. Only small text is sought in an image that needs tiles.
 
 
 def in_tiles(
@@ -18,7 +19,8 @@ def in_tiles(
     seam is found once, like any other.
     """
     height, width = images.shape[2:]
-    if height * width <= (_TILE + 2 * _MARGIN) ** 2:
+    margin = max(_MARGIN, *(shape.stride for shape in backbone.output_shape().values()))
+    if height * width <= (_TILE + 2 * margin) ** 2:
         return dict(backbone(prepare(images)))
     maps = {
         name: images.new_empty(
@@ -27,8 +29,8 @@ def in_tiles(
         for name, s in backbone.output_shape().items()
     }
     for y, x in product(range(0, height, _TILE), range(0, width, _TILE)):
-        top, left = max(y - _MARGIN, 0), max(x - _MARGIN, 0)
-        tile = images[:, :, top : y + _TILE + _MARGIN, left : x + _TILE + _MARGIN]
+        top, left = max(y - margin, 0), max(x - margin, 0)
+        tile = images[:, :, top : y + _TILE + margin, left : x + _TILE + margin]
         for name, part in backbone(prepare(tile)).items():
             stride = backbone.output_shape()[name].stride
             maps[name][_square(y, x, stride)] = part[_square(y - top, x - left, stride)]

@@ -16,7 +16,7 @@ from .bernstein import bernstein, evenly_spaced
 # Where the 8 control points of an upright rectangle lie, as fractions of its width and height.
 UNIT_RECTANGLE = np.array([[i / 3, 0] for i in range(4)] + [[1 - i / 3, 1] for i in range(4)])
 # Text that advances at least this far to the right for each unit up or down counts as level.
-LEVEL_SLOPE = 0.6
+_LEVEL_SLOPE = 0.6
 _TOP = np.pad(evenly_spaced(8), ((0, 0), (0, 4)))
 _BOTTOM = _TOP[:, ::-1]
 # (15, 8): from control points to 8 vectors across the text, and 7 that join their middles.
@@ -30,6 +30,14 @@ def turn_points[P: (np.ndarray, Tensor)](points: P, turns: int, width: float, he
         points[..., 1] = width - points[..., 1]
         width, height = height, width
     return points
+
+
+def levelling_turns(points: np.ndarray) -> np.ndarray:
+    """The (...) quarter turns anticlockwise that make the text of (..., 8, 2) curves run right."""
+    along = points[..., 3, :] + points[..., 4, :] - points[..., 0, :] - points[..., 7, :]
+    x, y = along[..., 0], along[..., 1]
+    nearest = np.rint(np.arctan2(y, x) / (np.pi / 2)).astype(int) % 4
+    return np.where(x > _LEVEL_SLOPE * abs(y), 0, nearest)
 
 
 class Beziers:
@@ -99,12 +107,6 @@ class Beziers:
         """Length over height of each straightened region: (K,)."""
         heights, lengths = self.sizes()
         return lengths / heights.clamp(min=1)
-
-    def turns(self) -> Tensor:
-        """(K,) quarter turns anticlockwise that would make each text run to the right."""
-        x, y = (self.tensor[:, [3, 4]] - self.tensor[:, [0, 7]]).sum(1).unbind(1)
-        nearest = (torch.atan2(y, x) / (torch.pi / 2)).round().long() % 4
-        return nearest * (x <= LEVEL_SLOPE * y.abs())
 
     def expanded(self, margin: float) -> Beziers:
         """The regions grown on every side by `margin` times their height."""

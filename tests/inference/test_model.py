@@ -11,7 +11,7 @@ from bcsr.evaluation.restoration import psnr
 from bcsr.inference import Model
 from bcsr.inference.order import reading_order
 from bcsr.inference.runtime import Traced, torch_threads
-from bcsr.inference.search import scales
+from bcsr.inference.search import levels
 from bcsr.modeling import Words
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
@@ -182,9 +182,9 @@ def test_small_words_on_seams_of_a_large_photo_are_found_once(model, sign):
     assert model.read(sign(words, (4000, 1000), height=20))[0].text == " ".join(words)
 
 
-def test_scales_reach_a_large_photos_own_pixels():
-    assert scales(720, 1280) == [1]
-    assert scales(5773, 8660)[::2] == pytest.approx([1280 / 8660, 1])
+def test_levels_reach_a_large_photos_own_pixels():
+    assert [level.scale for level in levels(720, 1280)] == [0.5, 1]
+    assert [level.scale for level in levels(5773, 8660)][1::2] == pytest.approx([1280 / 8660, 1])
 
 
 def test_reading_order_follows_arcs_and_columns_of_a_row():
