@@ -225,8 +225,8 @@ def _add_solver_keys(solver: CfgNode) -> None:
     solver.MAX_GRADIENT_NORM = 0.0
     # If not 0, a process takes its batch in pieces of this many images, to save memory.
     solver.IMS_PER_PASS = 0
-    # Keep batch norm's running statistics as they are, as suits fine-tuning.
-    solver.FREEZE_NORM_STATISTICS = False
+    # For this last share of a run, batch norm uses its running statistics, as it does in tests.
+    solver.FREEZE_NORM_SHARE = 0.0
     # "float32", "bfloat16", or "auto" for bfloat16 where the hardware computes in it.
     solver.PRECISION = "auto"
 

@@ -66,11 +66,13 @@ class Schedule(HookBase):
         self._clock = clock
         self.seconds = 0.0
 
-    def rate(self, iteration: int, seconds: float) -> float:
-        solver = self._solver
-        left = 1 - iteration / solver.MAX_ITER
-        if solver.MAX_MINUTES:
-            left = min(left, max(1 - seconds / (60 * solver.MAX_MINUTES), 0))
+    def left(self, iteration: int) -> float:
+        """The share of the run that is still to come."""
+        left, minutes = 1 - iteration / self._solver.MAX_ITER, self._solver.MAX_MINUTES
+        return min(left, max(1 - self.seconds / (60 * minutes), 0)) if minutes else left
+
+    def rate(self, iteration: int) -> float:
+        solver, left = self._solver, self.left(iteration)
         anneal = min(left / solver.ANNEAL_SHARE, 1) if solver.ANNEAL_SHARE else 1
         warmup = min((iteration + 1) / max(solver.WARMUP_ITERS, 1), 1)
         drops = sum(iteration >= step for step in solver.STEPS)
@@ -81,7 +83,7 @@ class Schedule(HookBase):
         self._stop_if_due(self.trainer.iter)
 
     def before_step(self) -> None:
-        rate = self.rate(self.trainer.iter, self.seconds)
+        rate = self.rate(self.trainer.iter)
         for group in self.trainer.optimizer.param_groups:
             group["lr"] = rate * group.get("factor", 1)
         self.trainer.storage.put_scalar("lr", rate, smoothing_hint=False)

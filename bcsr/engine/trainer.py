@@ -139,7 +139,7 @@ class Trainer(DefaultTrainer):
         self.batch = next(self._batches)
         data_time = time.perf_counter() - start
 
-        if self.cfg.SOLVER.FREEZE_NORM_STATISTICS:
+        if self.schedule.left(self.iter) <= self.cfg.SOLVER.FREEZE_NORM_SHARE:
             for module in get_bn_modules(self.model):
                 module.eval()
         torch.manual_seed(hash((self.seed, self.iter, comm.get_rank())) % 2**32)

@@ -286,3 +286,10 @@ def test_an_unknown_dictionary_is_refused_before_training(train_net, tmp_path):
     with pytest.raises(SystemExit, match="no dictionary for the language 'xx'"):
         train_net(more={"MODEL.RECOGNITION_HEAD.DICTIONARY": "xx"})
     assert not (tmp_path / "run/checkpoint.pth").exists()
+
+
+@pytest.mark.parametrize(("share", "updates"), [(0.0, 4), (0.5, 2), (1.0, 0)])
+def test_norm_statistics_stand_still_for_the_last_share(config, share, updates):
+    options = {"SOLVER.MAX_ITER": 4, "SOLVER.FREEZE_NORM_SHARE": share}
+    state = trained(config("fast/reader.yaml", options)).model.state_dict()
+    assert {int(n) for name, n in state.items() if "num_batches_tracked" in name} == {updates}
