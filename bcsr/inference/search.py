@@ -45,10 +45,11 @@ class Level(NamedTuple):
 def levels(height: int, width: int) -> list[Level]:
     """The searches of a photo, coarsest first.
 
-    Large words fall apart in the overview, so a view from afar competes with it for them.
+    Large words fall apart in the overview, so views from afar compete with it for them.
     """
     overview = min(_OVERVIEW / max(height, width), _MAX_ZOOM)
-    coarse = [Level(min(overview / 2, 1), shortest=_COVERED), Level(overview)]
+    afar = (Level(min(overview / 2, 1) / further, shortest=_COVERED) for further in (4, 2, 1))
+    coarse = [*afar, Level(overview)]
     finest = min(math.sqrt(_MAX_PIXELS / (height * width)), 1)
     if finest < 1.6 * overview:
         return coarse

@@ -182,9 +182,17 @@ def test_small_words_on_seams_of_a_large_photo_are_found_once(model, sign):
     assert model.read(sign(words, (4000, 1000), height=20))[0].text == " ".join(words)
 
 
+@pytest.mark.parametrize("height", [150, 300, 600])
+@pytest.mark.parametrize("zoom", [0.25, 1])
+def test_a_word_may_fill_the_photo(model, sign, height, zoom):
+    size = round(1280 * zoom), round(960 * zoom)
+    photo = sign({"Bar": (60 * zoom, 40 * zoom)}, size, height * zoom)
+    assert model.read(photo)[0].text == "Bar"
+
+
 def test_levels_reach_a_large_photos_own_pixels():
-    assert [level.scale for level in levels(720, 1280)] == [0.5, 1]
-    assert [level.scale for level in levels(5773, 8660)][1::2] == pytest.approx([1280 / 8660, 1])
+    assert [level.scale for level in levels(720, 1280)] == [0.125, 0.25, 0.5, 1]
+    assert [level.scale for level in levels(5773, 8660)][3::2] == pytest.approx([1280 / 8660, 1])
 
 
 def test_reading_order_follows_arcs_and_columns_of_a_row():
