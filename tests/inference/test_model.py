@@ -190,6 +190,14 @@ def test_a_word_may_fill_the_photo(model, sign, height, zoom):
     assert model.read(photo)[0].text == "Bar"
 
 
+def test_a_large_word_is_restored_only_if_it_is_blurred(model, sign):
+    sharp = sign({"Station": (60, 40)}, (1000, 400), 240)
+    blurred = sharp.filter(ImageFilter.GaussianBlur(14))
+    same, better = model.restore([np.asarray(sharp)[..., ::-1], blurred], scale=1)
+    assert same.text == "Station" and np.array_equal(same.image, sharp)
+    assert quality(better.image, sharp) > quality(np.asarray(blurred), sharp) + 1
+
+
 def test_levels_reach_a_large_photos_own_pixels():
     assert [level.scale for level in levels(720, 1280)] == [0.125, 0.25, 0.5, 1]
     assert [level.scale for level in levels(5773, 8660)][3::2] == pytest.approx([1280 / 8660, 1])
