@@ -56,7 +56,7 @@ def each(function: Callable[[np.ndarray], object]) -> Work:
     return lambda images: list(map(function, images))
 
 
-def calls(crops: Images, photos: Images) -> Iterator[list[Any]]:
+def calls(crops: Images, photos: Images, curved: Images) -> Iterator[list[Any]]:
     """A row for each call from Python, on images that are decoded already."""
     model, peer = bcsr.load(device="cpu"), RapidOCR()
     config = "bcsr://configs/paper/bcsr-ablations/tsrn.yaml"
@@ -69,7 +69,8 @@ def calls(crops: Images, photos: Images) -> Iterator[list[Any]]:
     cases: list[tuple[str, Images, str, tuple[Work, Work]]] = [
         ("Read crops, batched", crops, "RapidOCR", (read, peer.read_all)),
         ("Read one crop", crops, "RapidOCR", (each(read), each(peer.read))),
-        ("Read a photo", photos, "RapidOCR", (model.read, each(peer.spot))),
+        ("Read a photo", photos, "RapidOCR", (each(model.read), each(peer.spot))),
+        ("Read a photo of curved text", curved, "RapidOCR", (each(model.read), each(peer.spot))),
         ("Read a mosaic of 12 photos", large, "RapidOCR", (model.read, each(peer.spot))),
         (
             "Restore 64x16 crops, batched",
@@ -118,17 +119,22 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--crops", default="svt_test", help="a dataset of word crops")
     parser.add_argument("--photos", default="icdar2015_test", help="photos of one size")
+    parser.add_argument("--curved", default="totaltext_test", help="photos of curved text")
     parser.add_argument("--only", choices=("calls", "commands", "op"))
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
     torch.set_num_threads(args.threads)
     torch.set_grad_enabled(False)
     crops = [load_image(record) for record in load_dataset(args.crops)[:640]]
-    photos = [load_image(record) for record in load_dataset(args.photos)[:30]]
+    photos, curved = (
+        [load_image(record) for record in load_dataset(name)[:30]]
+        for name in (args.photos, args.curved)
+    )
 
     if args.only in (None, "calls"):
         headers = ["Call", "bcsr (ms)", "Peer", "Peer (ms)", "Speed-up"]
-        print(tabulate(calls(crops, photos), headers, "github", floatfmt=".1f"), end="\n\n")
+        rows = list(calls(crops, photos, curved))
+        print(tabulate(rows, headers, "github", floatfmt=".1f"), end="\n\n")
     if args.only in (None, "commands"):
         headers = ["Command", "Seconds", "Peak (MB)", "RapidOCR: seconds", "Peak (MB)"]
         with TemporaryDirectory() as folder:

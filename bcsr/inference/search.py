@@ -101,7 +101,7 @@ def _dense_on_its_side(image: np.ndarray, spotter: Any) -> bool:
     return len(spotter.proposal_head.propose(spotter.extract([glimpse]))) >= _DENSE
 
 
-def _at_all_scales(image: np.ndarray, spotter: nn.Module, turns: int) -> list[Word]:
+def _at_all_scales(image: np.ndarray, spotter: Any, turns: int) -> list[Word]:
     """The words found with the photo turned anticlockwise, in its own frame."""
     height, width = image.shape[:2]
     size = (width, height) if turns % 2 else (height, width)
@@ -109,9 +109,7 @@ def _at_all_scales(image: np.ndarray, spotter: nn.Module, turns: int) -> list[Wo
     for scale, shortest, tallest in levels(height, width):
         view = image if scale == 1 else resize(image, scale * height, scale * width)
         item = {"image": to_tensor(np.rot90(view, turns)), "height": size[0], "width": size[1]}
-        found = spotter([item])[0]["instances"]
-        heights = scale * found.pred_beziers.sizes()[0]
-        found = found[(shortest <= heights) & (heights < tallest)]
+        (found,) = spotter.find([item["image"]], (shortest, tallest)).to_instances([item])
         found.pred_beziers = found.pred_beziers.transformed(QuarterTurn(-turns % 4, *size))
         words += to_words(Instances((height, width), **found.get_fields()), spotter)
     return words

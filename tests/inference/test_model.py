@@ -6,13 +6,14 @@ import torch
 from PIL import Image, ImageFilter
 
 import bcsr
+from bcsr.data.mappers import to_tensor
 from bcsr.errors import ImageError
 from bcsr.evaluation.restoration import psnr
 from bcsr.inference import Model
 from bcsr.inference.order import reading_order
 from bcsr.inference.runtime import Traced, torch_threads
 from bcsr.inference.search import levels
-from bcsr.modeling import Words
+from bcsr.modeling import Words, load_model
 from bcsr.structures.beziers import UNIT_RECTANGLE
 
 WORDS = {"Harbour": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
@@ -196,6 +197,22 @@ def test_a_large_word_is_restored_only_if_it_is_blurred(model, sign):
     same, better = model.restore([np.asarray(sharp)[..., ::-1], blurred], scale=1)
     assert same.text == "Station" and np.array_equal(same.image, sharp)
     assert quality(better.image, sharp) > quality(np.asarray(blurred), sharp) + 1
+
+
+@torch.no_grad()
+def test_leaving_proposals_unread_changes_no_result(sign):
+    spotter = load_model("bcsr://spotter")
+    photo = np.array(sign(WORDS, (640, 360)))
+    photo[200:] = np.minimum(photo[200:], sign({"Market": (20, 0)}, (640, 160), 70))
+    images = [to_tensor(photo)]
+    spotter.min_score = 0
+    every = spotter.find(images)
+    small = every[every.beziers.sizes()[0] < 40]
+    assert 2 < len(small) < len(every)
+
+    spotter.min_score = float(small.scores.sort().values[:2].mean())
+    found, expected = spotter.find(images, (0, 40)), small[small.scores > spotter.min_score]
+    torch.testing.assert_close((found.points, found.scores), (expected.points, expected.scores))
 
 
 def test_levels_reach_a_large_photos_own_pixels():

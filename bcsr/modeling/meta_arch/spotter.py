@@ -137,11 +137,15 @@ class BezierSpotter(nn.Module):
             losses["loss_text"] = self._text_loss(features, words[(words.texts >= 0).any(1)])
         return losses
 
-    def find(self, images: Sequence[Tensor]) -> Words:
-        """The words of any number of (3, h, w) images, in the order of their images."""
+    def find(self, images: Sequence[Tensor], heights: tuple[float, float] | None = None) -> Words:
+        """The words of any number of (3, h, w) images, in the order of their images.
+
+        Args:
+            heights: only text from the first of these heights up to the second is read.
+        """
         parts = []
         for indices in _similar_sizes(images):
-            words = self.spot(self.extract([images[index] for index in indices]))
+            words = self.spot(self.extract([images[index] for index in indices]), heights)
             parts.append(words.replace(images=words.images.new_tensor(indices)[words.images]))
         words = Words.cat(parts)
         return words[words.images.argsort(stable=True)] if len(images) > 1 else words
@@ -214,20 +218,33 @@ class BezierSpotter(nn.Module):
         if self.backbone:
             offset = (means[..., None, None] - self.pixel_mean) / self.pixel_std
             visible = maps["pixels"][:, :, : rounded[1], : rounded[0]]
-            maps |= in_tiles(
-                self.backbone, visible, lambda tile: (tile * (255 / self.pixel_std)).add_(offset)
-            )
+
+            def normalised(tile: Tensor) -> Tensor:  # As planes, on which arithmetic is faster.
+                planes = tile.clone(memory_format=torch.contiguous_format)
+                return planes.mul_(255 / self.pixel_std).add_(offset)
+
+            maps |= in_tiles(self.backbone, visible, normalised)
         return Features(maps, sizes.to(pixels))
 
-    def spot(self, features: Features) -> Words:
-        """Find and read every word."""
-        words = self.read_hard(features, self.proposal_head.propose(features))
-        if self.calibration:
-            slope, offset = self.calibration
-            words = words.replace(scores=(slope * words.scores.logit(1e-6) + offset).sigmoid())
+    def spot(self, features: Features, heights: tuple[float, float] | None = None) -> Words:
+        """Find and read every word, or those within `heights`."""
+        proposals = self.proposal_head.propose(features)
+        if heights and len(proposals):
+            height = proposals.beziers.sizes()[0]
+            proposals = proposals[(heights[0] <= height) & (height < heights[1])]
+        if self.min_score:  # Reading can only lower a score.
+            proposals = proposals[self._calibrated(proposals.scores) >= self.min_score]
+        words = self.read_hard(features, proposals)
+        words = words.replace(scores=self._calibrated(words.scores))
         if not self.min_score:
             return words
         return words[(words.scores >= self.min_score) & (words.texts >= 0).any(1)]
+
+    def _calibrated(self, scores: Tensor) -> Tensor:
+        if not self.calibration:
+            return scores
+        slope, offset = self.calibration
+        return (slope * scores.logit(1e-6) + offset).sigmoid()
 
     def read_hard(self, features: Features, proposals: Words) -> Words:
         """As `read`, but trying the proposal head's alternatives for doubtful words."""
