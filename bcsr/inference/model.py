@@ -21,9 +21,9 @@ from bcsr.modeling.weights import SHIPPED
 
 from .blend import restore_photo
 from .folding import fold_batch_norm
-from .results import Result, Word
+from .results import Result
 from .runtime import MAX_ELEMENTS, side_by_side, suits_onnx_runtime, torch_threads, use_onnx_runtime
-from .search import search
+from .search import read_crops, search, to_words
 
 SCALES = 1, 2, 3, 4
 MAX_CROP_PIXELS = 16_000_000
@@ -191,25 +191,17 @@ class Model:
         return [results[i] for i in order.argsort()]
 
     def _crops(self, images: list[np.ndarray], scale: int | None) -> list[Result]:
-        inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
-        reader = self.reader
         sizes = [(image.shape[1], image.shape[0]) for image in images]
-        if isinstance(reader, BezierSpotter):
-            words = reader.find([item["image"] for item in inputs])
-        else:
-            words = Words.from_predictions([out["instances"] for out in reader(inputs)], inputs)
-        if _searches(reader) or len(words) != len(images):
+        words = read_crops(images, self.reader)
+        if _searches(self.reader) or len(words) != len(images):
             words = words.main(words.points.new_tensor(sizes))
-        texts = map(reader.alphabet.decode, words.texts.tolist())
-        each = zip(texts, words.scores.tolist(), words.points.cpu().numpy(), sizes, strict=True)
-        results = [
-            Result(None, *size, [Word.along(text, score, bezier, size)])
-            for text, score, bezier, size in each
-        ]
+        each = zip(sizes, to_words(words, self.reader.alphabet, sizes), strict=True)
+        results = [Result(None, *size, [word]) for size, word in each]
         if not scale:
             return results
         if not self.restorer.is_guided_by(self.reader):
             words = Words.unread(words.images, words.points, words.scores)
+        inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
         restored = self.restorer.restore(inputs, words)
         arrays = (image.permute(1, 2, 0).cpu().contiguous().numpy() for image in restored)
         return [replace(result, image=array) for result, array in zip(results, arrays, strict=True)]

@@ -1,16 +1,17 @@
 """Finds the words of a photo of any size."""
 
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
-from detectron2.structures import Instances
-from torch import nn
 
 from bcsr.data.geometry import resize
 from bcsr.data.mappers import to_tensor
 from bcsr.data.mappers.spotting import QuarterTurn
+from bcsr.modeling import BezierSpotter, Words
+from bcsr.structures import Alphabet
 from bcsr.structures.bernstein import outline
 from bcsr.structures.beziers import levelling_turns
 from bcsr.structures.polygons import suppress
@@ -26,12 +27,20 @@ _TURNED_SHARE, _DENSE = 0.3, 8
 _CROP_SIDE, _CROP_CONFIDENCE = 200, 0.6
 
 
-def to_words(found: Instances, model: Any) -> list[Word]:
-    """A model's "instances" as typed words."""
-    found, (height, width) = found.to("cpu"), found.image_size
-    texts = map(model.alphabet.decode, found.pred_texts.tolist())
-    each = zip(texts, found.scores.tolist(), found.pred_beziers.tensor.numpy(), strict=True)
-    return [Word.along(text, score, bezier, (width, height)) for text, score, bezier in each]
+def to_words(found: Words, alphabet: Alphabet, sizes: Sequence[tuple[int, int]]) -> list[Word]:
+    """The tensors of words as typed words, given the width and height of each image."""
+    texts = map(alphabet.decode, found.texts.tolist())
+    curves, images = found.points.cpu().numpy(), found.images.tolist()
+    each = zip(texts, found.scores.tolist(), curves, images, strict=True)
+    return [Word.along(text, score, bezier, sizes[image]) for text, score, bezier, image in each]
+
+
+def read_crops(images: Sequence[np.ndarray], reader: Any) -> Words:
+    """All that a reader of either architecture finds in (h, w, 3) crops."""
+    inputs = [{"image": to_tensor(image)} for image in images]
+    if isinstance(reader, BezierSpotter):
+        return reader.find([item["image"] for item in inputs])
+    return Words.from_predictions([output["instances"] for output in reader(inputs)], inputs)
 
 
 class Level(NamedTuple):
@@ -58,7 +67,7 @@ def levels(height: int, width: int) -> list[Level]:
     return coarse + [Level(scale, tallest=_COVERED * scale / before) for before, scale in scales]
 
 
-def search(image: np.ndarray, spotter: Any, reader: nn.Module) -> list[Word]:
+def search(image: np.ndarray, spotter: BezierSpotter, reader: Any) -> list[Word]:
     """The words of an (h, w, 3) photo in reading order.
 
     A photo with much of its text on its side or upside down is searched again, turned. An image
@@ -71,7 +80,7 @@ def search(image: np.ndarray, spotter: Any, reader: nn.Module) -> list[Word]:
         tried.add(turns)
         turns = _other_orientation(words)
     if min(image.shape[:2]) <= _CROP_SIDE:
-        whole = to_words(reader([{"image": to_tensor(image)}])[0]["instances"], reader)
+        whole = to_words(read_crops([image], reader), reader.alphabet, [image.shape[1::-1]])
         words += [word for word in whole if word.text and word.confidence > _CROP_CONFIDENCE]
 
     words.sort(key=_weight, reverse=True)
@@ -94,22 +103,23 @@ def _other_orientation(words: list[Word]) -> int:
     return best if votes[best] > _TURNED_SHARE * votes.sum() else 0
 
 
-def _dense_on_its_side(image: np.ndarray, spotter: Any) -> bool:
+def _dense_on_its_side(image: np.ndarray, spotter: BezierSpotter) -> bool:
     """Such text yields no word to vote with, but a glimpse of the turned photo shows it."""
     zoom = min(_OVERVIEW / 2 / max(image.shape[:2]), 1)
     glimpse = to_tensor(np.rot90(resize(image, zoom * image.shape[0], zoom * image.shape[1])))
     return len(spotter.proposal_head.propose(spotter.extract([glimpse]))) >= _DENSE
 
 
-def _at_all_scales(image: np.ndarray, spotter: Any, turns: int) -> list[Word]:
+def _at_all_scales(image: np.ndarray, spotter: BezierSpotter, turns: int) -> list[Word]:
     """The words found with the photo turned anticlockwise, in its own frame."""
     height, width = image.shape[:2]
     size = (width, height) if turns % 2 else (height, width)
     words = []
     for scale, shortest, tallest in levels(height, width):
         view = image if scale == 1 else resize(image, scale * height, scale * width)
-        item = {"image": to_tensor(np.rot90(view, turns)), "height": size[0], "width": size[1]}
-        (found,) = spotter.find([item["image"]], (shortest, tallest)).to_instances([item])
-        found.pred_beziers = found.pred_beziers.transformed(QuarterTurn(-turns % 4, *size))
-        words += to_words(Instances((height, width), **found.get_fields()), spotter)
+        view = np.rot90(view, turns)
+        found = spotter.find([to_tensor(view)], (shortest, tallest))
+        curves = found.beziers.scaled(size[1] / view.shape[1], size[0] / view.shape[0])
+        found = found.replace(points=curves.transformed(QuarterTurn(-turns % 4, *size)).tensor)
+        words += to_words(found, spotter.alphabet, [(width, height)])
     return words
