@@ -97,7 +97,7 @@ def _weight(word: Word) -> float:
 
 def _other_orientation(words: list[Word]) -> int:
     """The quarter turns that would level a good share of the words, or 0."""
-    turns = levelling_turns(np.array([word.bezier for word in words]))
+    turns = levelling_turns(np.reshape([word.bezier for word in words], (-1, 8, 2)))
     votes = np.bincount(turns, [_weight(word) for word in words], minlength=4)
     best = 1 + int(votes[1:].argmax())
     return best if votes[best] > _TURNED_SHARE * votes.sum() else 0

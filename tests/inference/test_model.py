@@ -157,6 +157,11 @@ def test_dense_text_is_read_on_its_side_too(model, sign, angle):
     assert sum(word in line.split() for word in words) > 0.75 * 8 * len(line.split())
 
 
+def test_a_photo_that_only_hints_at_turned_text_has_no_words(model, monkeypatch):
+    monkeypatch.setattr("bcsr.inference.search._dense_on_its_side", lambda *_: True)
+    assert model.read(np.full((300, 400, 3), 128, np.uint8))[0].words == []
+
+
 def test_a_lone_crop_needs_no_flag(model, sign):
     assert model.read(sign("Harbour"))[0].text == "Harbour"
 
