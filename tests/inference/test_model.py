@@ -162,6 +162,14 @@ def test_a_photo_that_only_hints_at_turned_text_has_no_words(model, monkeypatch)
     assert model.read(np.full((300, 400, 3), 128, np.uint8))[0].words == []
 
 
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (2, 700), (700, 2)])
+def test_slivers_and_flipped_views_are_restored(model, shape):
+    image = np.full((*shape, 3), 90, np.uint8)[::-1, ::-1]
+    (result,) = model.restore(image)
+    assert result.words == []
+    assert np.array_equal(result.image, np.full((2 * shape[0], 2 * shape[1], 3), 90))
+
+
 def test_a_lone_crop_needs_no_flag(model, sign):
     assert model.read(sign("Harbour"))[0].text == "Harbour"
 

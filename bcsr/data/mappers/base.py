@@ -75,4 +75,6 @@ class CropMapper(Mapper[Crop]):
 
 def to_tensor(image: np.ndarray) -> Tensor:
     """(h, w, 3) -> (3, h, w), sharing memory where the array allows it."""
+    if min(image.strides) < 0:  # A reversed axis of one pixel counts as contiguous.
+        image = image.copy()
     return torch.from_numpy(np.require(image, requirements=["C", "W"])).permute(2, 0, 1)
