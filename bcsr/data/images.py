@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from bcsr.errors import ImageError
 
@@ -16,7 +17,9 @@ SUFFIXES = (
     ".avif",
     ".bmp",
     ".gif",
-    ".heic",  # Not decoded, but a folder's photos must not be passed over in silence.
+    ".heic",
+    ".heif",
+    ".hif",
     ".jfif",
     ".jpeg",
     ".jpg",
@@ -31,7 +34,8 @@ SUFFIXES = (
 MAX_PIXELS = 120_000_000
 
 # Pillow would hand EPS files to Ghostscript, whatever their suffix.
-_FORMATS = "JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF"
+_FORMATS = "JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "HEIF"
+register_heif_opener()
 
 ImageSource = str | Path | BinaryIO | Image.Image | np.ndarray
 
@@ -77,9 +81,9 @@ def open_image(source: str | Path | BinaryIO, name: object = None) -> Iterator[I
         raise ImageError(f"{name or source}: more than {MAX_PIXELS:,} pixels") from error
     except UnidentifiedImageError as error:
         raise ImageError(f"{name or source}: not an image in a known format") from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise ImageError(f"{name or source}: {cause}") from error
+        raise ImageError(f"{name or source}: {cause}".rstrip()) from error
 
 
 def orientation(image: Image.Image) -> int:

@@ -1,3 +1,6 @@
+from io import BytesIO
+from random import Random
+
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
@@ -26,6 +29,7 @@ def alpha_only(image):
         ("deep.png", sixteen_bit),
         ("deep.tiff", sixteen_bit),
         ("alpha.png", alpha_only),
+        ("IMG_0001.HEIC", lambda image: image),
         ("straße 招牌.webp", lambda image: image),
     ],
 )
@@ -42,13 +46,13 @@ def test_white_text_in_alpha_goes_on_black(sign):
     np.testing.assert_array_equal(read_image(drawn)[..., 0], drawn[..., 3])
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tiff", ".jpg"])
+@pytest.mark.parametrize("suffix", [".png", ".tiff", ".jpg", ".avif", ".heic"])
 @pytest.mark.parametrize("turn", range(1, 9))
 def test_points_follow_the_exif_orientation(tmp_path, turn, suffix):
     image, exif, path = Image.new("L", (7, 4)), Image.Exif(), tmp_path / f"a{suffix}"
     image.putpixel((5, 1), 255)
     exif[0x0112] = turn
-    image.save(path, exif=exif)
+    image.save(path, exif=exif.tobytes())
     x, y = oriented_points(np.array([[5.5, 1.5]]), 7, 4, turn)[0].astype(int)
     assert read_image(path)[y, x, 0] > 150
 
@@ -67,6 +71,22 @@ def test_bad_files_are_named(tmp_path, sign, monkeypatch):
     monkeypatch.setattr(images, "MAX_PIXELS", 100)
     with pytest.raises(ImageError, match="more than 100 pixels"):
         read_image(tmp_path / "whole.jpg")
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "TIFF", "GIF", "AVIF", "HEIF"])
+def test_a_damaged_file_decodes_or_is_named_on_one_line(sign, format):
+    file, rng, refusals = BytesIO(), Random(0), []
+    sign("Harbour").save(file, format)
+    for _ in range(60):
+        damaged = bytearray(file.getvalue())
+        for _ in range(3):
+            damaged[rng.randrange(min(len(damaged), 600))] = rng.randrange(256)
+        try:
+            read_image(BytesIO(damaged), name="photo")
+        except ImageError as error:
+            refusals.append(str(error))
+    assert refusals
+    assert all(line.startswith("photo: ") and "\n" not in line for line in refusals)
 
 
 @pytest.mark.parametrize(
