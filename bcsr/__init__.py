@@ -6,6 +6,7 @@ torch and detectron2 are imported on first use, so that the command starts at on
 from __future__ import annotations
 
 import importlib
+import os
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from detectron2.config import CfgNode
 
     from bcsr.inference import Model
+
+# ONNX Runtime reads this as it is imported, and otherwise reports to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 __all__ = ["add_bcsr_config", "load"]

@@ -22,10 +22,10 @@ from tabulate import tabulate
 import bcsr
 from bcsr.config import default_config, merge_config
 from bcsr.data import load_dataset
-from bcsr.data.geometry import resize
 from bcsr.data.mappers import to_tensor
 from bcsr.data.records import load_image
 from bcsr.evaluation.rapidocr import RapidOCR
+from bcsr.imaging.resizing import resize
 
 Images = list[np.ndarray]
 Work = Callable[[Images], object]

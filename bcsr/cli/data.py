@@ -79,8 +79,8 @@ def check(args: argparse.Namespace) -> int:
 
 
 def _draw(records: list[Any], folder: Path) -> None:
-    from bcsr.data.drawing import draw_record
-    from bcsr.inference.outputs import OutputFolder
+    from bcsr.data.pictures import draw_record
+    from bcsr.runs.outputs import OutputFolder
 
     output = OutputFolder(folder, [], [Path(record["file_name"]) for record in records])
     for record in records:

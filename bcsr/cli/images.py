@@ -14,8 +14,8 @@ from .options import add_command, add_runtime
 from .startup import quick_imports
 
 if TYPE_CHECKING:
-    from bcsr.inference.jobs import Job
-    from bcsr.inference.team import Team
+    from bcsr.runs.jobs import Job
+    from bcsr.runs.team import Team
 
 _MANY_CROPS, _MANY_PHOTOS = 300, 30  # From here on, ONNX Runtime repays its slower start.
 
@@ -81,9 +81,9 @@ def read(args: argparse.Namespace) -> int:
     """Print the text in images."""
     with quick_imports():
         from bcsr.inference import Model
-        from bcsr.inference.jobs import Job, fingerprint
-        from bcsr.inference.outputs import find_inputs
-        from bcsr.inference.team import join_team
+        from bcsr.runs.jobs import Job, fingerprint
+        from bcsr.runs.outputs import find_inputs
+        from bcsr.runs.team import join_team
 
     with join_team() as team:
         files, empty = find_inputs(args.inputs, list(filter(None, [args.output, args.draw])))
@@ -113,10 +113,10 @@ def _lead(
     """Name the files' outputs, have the team make them, and print the results in order."""
     from tqdm import tqdm
 
-    from bcsr.inference.jobs import Task
-    from bcsr.inference.journal import open_journal
-    from bcsr.inference.outputs import OutputFolder, read_png, write_labelme
-    from bcsr.inference.report import open_report, report_path
+    from bcsr.runs.jobs import Task
+    from bcsr.runs.journal import open_journal
+    from bcsr.runs.outputs import OutputFolder, read_png, write_labelme
+    from bcsr.runs.report import open_report, report_path
 
     failures = len(empty)
     for folder in empty:

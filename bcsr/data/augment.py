@@ -8,9 +8,10 @@ from random import Random
 import cv2
 import numpy as np
 
-from bcsr.structures.bernstein import outline
+from bcsr.curves.bernstein import outline
+from bcsr.imaging.resizing import resize
 
-from .geometry import Crop, crop_box, resize
+from .geometry import Crop, crop_box
 
 
 def reframe(crop: Crop, rng: Random) -> Crop:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from detectron2.data import DatasetCatalog
 
@@ -11,20 +12,27 @@ from bcsr.errors import DataError
 from .readers import read_labels
 from .records import Record, dataset_root, require_images
 
+_PHOTOS = "totaltext", "icdar2015", "ctw1500", "sroie", "funsd", "borndigital", "tapus"
+# What the labels in a folder cannot say of themselves.
+_TRAITS: dict[str, Any] = {
+    "ctw1500": {"lines": True},
+    "sroie": {"lines": True, "caseless": True},
+    "tapus": {"lines": True},
+}
 _TEST_SETS = {
     **{
         f"{name}_test": f"words/{name}_test"
         for name in ("iiit5k", "svt", "ic03", "ic13", "ic15", "svtp", "cute80")
     },
     **{f"textzoom_test_{level}": f"textzoom/test/{level}" for level in ("easy", "medium", "hard")},
-    **{f"{name}_test": f"{name}/test_gts" for name in ("totaltext", "icdar2015", "ctw1500")},
+    **{f"{name}_test": f"{name}/test_gts" for name in (*_PHOTOS, "wildreceipt")},
 }
 # Each becomes NAME_train and NAME_val. Neighbouring crops tend to come from one photo, so they
 # are split in runs of this length.
 _SPLIT_SETS = {
     **{name: (f"words/{name}_train", 25) for name in ("iiit5k", "svt", "ic15")},
     "textzoom": ("textzoom/train2", 25),
-    **{name: (f"{name}/train_gts", 1) for name in ("totaltext", "icdar2015", "ctw1500")},
+    **{name: (f"{name}/train_gts", 1) for name in _PHOTOS},
 }
 _WHOLE_SETS = {
     "textzoom_train1": "textzoom/train1",
@@ -67,7 +75,8 @@ def load_dataset(name: str) -> list[Record]:
 def _below_root(path: str) -> list[Record]:
     if not (dataset_root() / path).exists():
         raise DataError(f"{dataset_root() / path} is missing: see datasets/README.md")
-    return read_dataset(dataset_root() / path)
+    traits = _TRAITS.get(path.partition("/")[0], {})
+    return [record | traits for record in read_dataset(dataset_root() / path)]
 
 
 def _part(path: str, run: int, validation: bool) -> list[Record]:

@@ -7,9 +7,9 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.errors import InputError
 from bcsr.structures import Alphabet, Beziers
-from bcsr.structures.beziers import UNIT_RECTANGLE
 
 from .readers import Labels
 from .records import Record, Word, curves, image_frame, is_crop, load_image, load_sharp

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from bcsr.structures.bernstein import outline
+from bcsr.curves.bernstein import outline
+from bcsr.imaging.resizing import resize
 
-from .geometry import Crop, resize
+from .geometry import Crop
 from .records import Record, Word, curves, is_crop, load_image, load_sharp
 
 logger = logging.getLogger(__name__)

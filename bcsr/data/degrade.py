@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from .geometry import resize
+from bcsr.imaging.resizing import resize
 
 
 def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random) -> np.ndarray:

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from random import Random
 
-import cv2
 import numpy as np
 
-from bcsr.structures.beziers import levelling_turns, turn_points
+from bcsr.curves.turns import levelling_turns, turn_points
+from bcsr.imaging.resizing import resize
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,3 @@ def crop_box(points: np.ndarray, text_height: float, rng: Random) -> tuple[int, 
     (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
     x0, y0 = round(x0 - 0.8 * left), round(y0 - top)
     return x0, y0, max(round(x1 + 0.8 * right), x0 + 6), max(round(y1 + bottom), y0 + 6)
-
-
-def resize(image: np.ndarray, height: float, width: float) -> np.ndarray:
-    """Resize without aliasing, to at least 2 x 2."""
-    size = max(round(width), 2), max(round(height), 2)
-    shrinks = size[0] < 0.7 * image.shape[1] or size[1] < 0.7 * image.shape[0]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_CUBIC)

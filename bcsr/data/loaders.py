@@ -22,15 +22,12 @@ from .catalog import load_dataset
 from .geometry import Crop
 from .mappers import Mapper
 from .records import Record
-from .synth import PrintSynthesiser, SceneSynthesiser, Synthesiser
+from .synth.scenes import PHOTO_SOURCES
+from .synth.synthesiser import CROP_SOURCES
 
 logger = logging.getLogger(__name__)
 
-_SYNTHETIC: dict[str, Callable[[CfgNode], Callable[[Random], Crop | Record]]] = {
-    "synthetic": Synthesiser,
-    "synthetic_print": PrintSynthesiser,
-    "synthetic_scenes": lambda cfg: SceneSynthesiser(Synthesiser(cfg)),
-}
+_SYNTHETIC: dict[str, Callable[[CfgNode], Any]] = {**CROP_SOURCES, **PHOTO_SOURCES}
 
 _ECHO_SPACING = 40  # New batches between two uses of one.
 

@@ -8,10 +8,10 @@ from typing import Literal, NotRequired, TypedDict
 import numpy as np
 
 from bcsr.errors import DataError
+from bcsr.imaging.images import open_image, orientation, read_image
 from bcsr.structures import fit_bezier
 
 from .database import fetch
-from .images import open_image, orientation, read_image
 
 
 class Word(TypedDict):
@@ -42,6 +42,8 @@ class Record(TypedDict):
         encoded: the image file's bytes, where a label file embeds them.
         pixels: the (h, w, 3) image itself, if it was cut out of `file_name` or synthesised.
         crop: the image holds nothing but its one word, although that has an outline.
+        lines: the annotations are whole lines, so they say nothing of where words lie.
+        caseless: the texts are in capitals whatever the print.
         raw_frame: coordinates refer to the pixels as stored, before any EXIF rotation.
         width, height: the size that the labels claim. It overrules `raw_frame` where it fits only
             one of the two frames.
@@ -56,6 +58,8 @@ class Record(TypedDict):
     encoded: NotRequired[bytes]
     pixels: NotRequired[np.ndarray]
     crop: NotRequired[Literal[True]]
+    lines: NotRequired[bool]
+    caseless: NotRequired[bool]
     raw_frame: NotRequired[bool]
     width: NotRequired[int]
     height: NotRequired[int]

@@ -13,14 +13,14 @@ import lmdb
 import numpy as np
 from PIL import Image
 
+from bcsr.curves.bernstein import outline
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.errors import DataError
 from bcsr.files import atomic_folder, atomic_write
+from bcsr.imaging.images import oriented_points
 from bcsr.structures import Alphabet
-from bcsr.structures.bernstein import outline
-from bcsr.structures.beziers import UNIT_RECTANGLE
 
 from .crops import TEST_CONTEXT, as_crops
-from .images import oriented_points
 from .records import Record, Word, curves, image_frame, is_crop, is_file, load_image, load_sharp
 
 logger = logging.getLogger(__name__)

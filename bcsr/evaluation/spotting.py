@@ -14,9 +14,9 @@ from detectron2.utils import comm
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from bcsr.curves.polygons import areas, overlaps
 from bcsr.data import Word
 from bcsr.structures import Alphabet, fold
-from bcsr.structures.polygons import areas, overlaps
 
 from .base import RowEvaluator, Rows
 

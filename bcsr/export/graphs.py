@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from bcsr.curves.ribbons import INSET
 from bcsr.errors import WeightsError
 from bcsr.layers.blocks import bicubic
 from bcsr.modeling import BCSR, BezierSpotter, Words
@@ -21,7 +22,6 @@ from bcsr.modeling.proposal_heads.ribbon import RibbonHead
 from bcsr.modeling.recognition_heads.base import CTCHead
 from bcsr.modeling.words import Features
 from bcsr.structures import Beziers
-from bcsr.structures.ribbons import INSET
 
 Axes = dict[str, dict[int, str]]
 _IMAGES: Axes = {"images": {0: "N", 1: "H", 2: "W"}}

@@ -13,9 +13,9 @@ import torch
 from PIL import Image
 
 from bcsr.config import usable_device
-from bcsr.data.images import ImageSource, read_image
 from bcsr.data.mappers import to_tensor
 from bcsr.errors import ImageError, WeightsError
+from bcsr.imaging.images import ImageSource, read_image
 from bcsr.modeling import BCSR, BezierSpotter, Words, load_model
 from bcsr.modeling.weights import SHIPPED
 

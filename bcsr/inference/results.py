@@ -1,13 +1,13 @@
 """What reading and restoring return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from bcsr.data.drawing import draw_words
-from bcsr.data.images import ImageSource, read_image
-from bcsr.structures.bernstein import outline
+from bcsr.curves.bernstein import outline
+from bcsr.imaging.drawing import draw_words
+from bcsr.imaging.images import ImageSource, read_image
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +18,14 @@ class Word:
         confidence: from 0 to 1, an estimate of the chance that `text` is right.
         bezier: (8, 2) control points: the top curve in reading order, then the bottom backwards.
         polygon: (20, 2) points along them, kept inside the image.
+        alternatives: the next likeliest texts and their confidences, if they were asked for.
     """
 
     text: str
     confidence: float
     bezier: np.ndarray
     polygon: np.ndarray
+    alternatives: tuple[tuple[str, float], ...] = ()
 
     @classmethod
     def along(
@@ -45,6 +47,24 @@ class Word:
 
 
 @dataclass(frozen=True, eq=False)
+class Line:
+    """A line of text, or a row of a receipt or table.
+
+    Attributes:
+        confidence: from 0 to 1, an estimate of the chance that all of `text` is right.
+        polygon: (n, 2) points along the top in reading order, then back along the bottom.
+        words: the indices of its words in `Result.words`.
+        paragraph: from 0, in reading order.
+    """
+
+    text: str
+    confidence: float
+    polygon: np.ndarray
+    words: list[int]
+    paragraph: int = 0
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
     """The words of one image, in reading order.
 
@@ -59,6 +79,8 @@ class Result:
     height: int
     words: list[Word]
     image: np.ndarray | None = None
+    page: int = 1
+    lines: list[Line] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"Result({self.path!r}, {self.width}x{self.height}, words={self.words})"

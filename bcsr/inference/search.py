@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bcsr.data.geometry import resize
+from bcsr.curves.bernstein import outline
+from bcsr.curves.polygons import suppress
+from bcsr.curves.turns import levelling_turns
 from bcsr.data.mappers import to_tensor
 from bcsr.data.mappers.spotting import QuarterTurn
+from bcsr.imaging.resizing import resize
 from bcsr.modeling import BezierSpotter, Words
 from bcsr.structures import Alphabet
-from bcsr.structures.bernstein import outline
-from bcsr.structures.beziers import levelling_turns
-from bcsr.structures.polygons import suppress
 
 from .order import reading_order
 from .results import Word

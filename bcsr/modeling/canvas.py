@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from bcsr.curves.turns import levelling_turns, turn_points
 from bcsr.structures import Beziers
-from bcsr.structures.beziers import levelling_turns, turn_points
 
 HEIGHT = 32  # Of a crop that its text fills. Restorers are trained at this height.
 _STEP = 16

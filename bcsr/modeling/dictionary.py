@@ -14,7 +14,8 @@ from itertools import groupby
 from torch import Tensor
 
 from bcsr.errors import InputError
-from bcsr.structures.alphabet import UNKNOWN, Alphabet
+from bcsr.structures.alphabet import Alphabet
+from bcsr.text.charset import UNKNOWN
 
 Step = dict[str, float]
 """The probability of each character that may stand at one place, with "" for the blank."""

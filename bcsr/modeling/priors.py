@@ -56,7 +56,9 @@ class PriorGenerator(nn.Module, ABC):
         """Use another reader of the same kind. Its alphabet may differ."""
         self.reader = reader
         alphabet: Alphabet = reader.alphabet
-        self.register_buffer("folding", alphabet.folding(self.characters).to(reader.device), False)
+        self.register_buffer(
+            "folding", torch.from_numpy(alphabet.merging(self.characters)).to(reader.device), False
+        )
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:

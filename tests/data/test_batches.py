@@ -7,12 +7,12 @@ import pytest
 import torch
 from detectron2.modeling import build_model
 
+from bcsr.curves.turns import turn_points
 from bcsr.data.augment import reframe
 from bcsr.data.geometry import Crop
 from bcsr.data.loaders import echoed
 from bcsr.data.synth import PrintSynthesiser
 from bcsr.engine import Trainer
-from bcsr.structures.beziers import turn_points
 
 
 @pytest.mark.parametrize("name", ["fast/reader.yaml", "fast/restorer.yaml", "paper/hrnet.yaml"])

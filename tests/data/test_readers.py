@@ -11,11 +11,11 @@ from pycocotools.coco import COCO
 from bcsr.data import load_dataset, read_dataset, register_dataset
 from bcsr.data.check import check
 from bcsr.data.crops import as_crops
-from bcsr.data.drawing import straighten
 from bcsr.data.readers import read_labels
 from bcsr.data.records import load_image, load_sharp
 from bcsr.data.writers import write_coco, write_lmdb
 from bcsr.errors import DataError
+from bcsr.imaging.drawing import straighten
 from bcsr.structures import Alphabet
 
 QUAD = [[10, 5], [70, 5], [70, 25], [10, 25]]

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import torch
 
-from bcsr.data.drawing import straighten
 from bcsr.data.mappers import SpottingMapper
 from bcsr.data.synth import LAYOUTS, Synthesiser, synthetic_records
 from bcsr.data.synth.typeset import Line
 from bcsr.data.synth.warp import warp_line
 from bcsr.engine import Trainer
 from bcsr.errors import DataError
+from bcsr.imaging.drawing import straighten
 from bcsr.structures import Alphabet
 
 

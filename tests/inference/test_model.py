@@ -6,6 +6,7 @@ import torch
 from PIL import Image, ImageFilter
 
 import bcsr
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.data.mappers import to_tensor
 from bcsr.errors import ImageError
 from bcsr.evaluation.restoration import psnr
@@ -14,7 +15,6 @@ from bcsr.inference.order import reading_order
 from bcsr.inference.runtime import Traced, torch_threads
 from bcsr.inference.search import levels
 from bcsr.modeling import Words, load_model
-from bcsr.structures.beziers import UNIT_RECTANGLE
 
 WORDS = {"Harbour": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
 

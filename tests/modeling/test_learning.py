@@ -7,10 +7,10 @@ import pytest
 import torch
 from detectron2.modeling import build_model
 
+from bcsr.curves.bernstein import outline
 from bcsr.data.geometry import Crop
 from bcsr.engine.tasks import build_mapper
 from bcsr.evaluation.spotting import Spotted, score_photo
-from bcsr.structures.bernstein import outline
 
 SIZES = [pytest.param(True, id="narrow"), pytest.param(False, id="full", marks=pytest.mark.slow)]
 

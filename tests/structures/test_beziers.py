@@ -5,12 +5,12 @@ import torch
 from detectron2.data import transforms as T
 from detectron2.structures import Instances
 
+from bcsr.curves.bernstein import outline
+from bcsr.curves.polygons import areas, suppress
+from bcsr.curves.ribbons import INSET, draw_ribbons, trace_ribbon
 from bcsr.data import load_dataset
 from bcsr.layers import bezier_align
 from bcsr.structures import Alphabet, Beziers, fit_bezier, fold
-from bcsr.structures.bernstein import outline
-from bcsr.structures.polygons import areas, suppress
-from bcsr.structures.ribbons import INSET, draw_ribbons, trace_ribbon
 
 ARC = np.array([[10, 30], [25, 10], [55, 10], [70, 30], [62, 38], [50, 22], [30, 22], [18, 38]])
 
@@ -95,7 +95,7 @@ def test_the_alphabet_numbers_classes_as_abcnet_does():
 
 def test_the_prior_folds_case_and_sends_symbols_to_blank():
     alphabet = Alphabet()
-    folding = alphabet.folding()
+    folding = torch.from_numpy(alphabet.merging())
     assert folding.shape == (97, 37)
     assert folding[alphabet.encode(["0aZ$é"])[0]].argmax(1).tolist() == [0, 10, 35, 36, 36]
 

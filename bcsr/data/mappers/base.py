@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.structures import Alphabet
 from bcsr.structures.batches import CropBatch, pad_images
-from bcsr.structures.beziers import UNIT_RECTANGLE
 
 from ..crops import TEST_CONTEXT, TRAINING_CONTEXT, as_crops
 from ..geometry import Crop

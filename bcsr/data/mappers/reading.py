@@ -7,13 +7,14 @@ from typing import Any
 
 from detectron2.config import CfgNode, configurable
 
+from bcsr.imaging.resizing import resize
 from bcsr.structures import Alphabet
 from bcsr.structures.batches import CropBatch
 
 from ..augment import recolour, reframe
 from ..crops import load_crop
 from ..degrade import degrade
-from ..geometry import Crop, resize
+from ..geometry import Crop
 from ..records import Record
 from .base import CropMapper, Input
 

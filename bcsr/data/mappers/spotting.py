@@ -12,15 +12,16 @@ from detectron2.data import transforms as T
 from detectron2.structures import Instances
 from fvcore.transforms import Transform
 
+from bcsr.curves.turns import turn_points
 from bcsr.errors import DataError
+from bcsr.imaging.resizing import resize
 from bcsr.structures import Alphabet, Beziers
 from bcsr.structures.alphabet import PADDING
-from bcsr.structures.beziers import turn_points
 
 from ..augment import recolour
 from ..crops import to_record
 from ..degrade import degrade
-from ..geometry import Crop, resize
+from ..geometry import Crop
 from ..records import Record, Word, curves, is_crop, is_file, load_image
 from .base import Input, Mapper, to_tensor
 

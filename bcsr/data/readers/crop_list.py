@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ..images import SUFFIXES
+from bcsr.imaging.images import SUFFIXES
+
 from ..records import Record
 from .source import Source, unquote
 

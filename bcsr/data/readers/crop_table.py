@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from io import StringIO
 from itertools import islice
 
-from ..images import is_image_name
+from bcsr.imaging.images import is_image_name
+
 from ..records import Record
 from .source import Source
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..images import find_images
+from bcsr.imaging.images import find_images
+
 from ..records import Record, Word
 from . import crop_list, crop_table
 from .source import ImageFinder, Source

@@ -15,10 +15,10 @@ from typing import Any
 import lmdb
 import numpy as np
 
+from bcsr.curves.bernstein import outline
 from bcsr.errors import DataError
-from bcsr.structures.bernstein import outline
+from bcsr.imaging.images import is_image_name
 
-from ..images import is_image_name
 from ..records import Record, Word
 
 MAX_COORDINATE = 1e6

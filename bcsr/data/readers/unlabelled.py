@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from ..images import find_images
+from bcsr.imaging.images import find_images
+
 from ..records import Record
 from .source import Source
 

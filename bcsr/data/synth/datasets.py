@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from random import Random
 
+from bcsr.imaging.resizing import resize
+
 from ..crops import to_record
 from ..degrade import degrade
-from ..geometry import resize
 from ..records import Record
 from .scenes import SceneSynthesiser
 from .synthesiser import Synthesiser

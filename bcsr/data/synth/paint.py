@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from ..images import find_images, read_image
+from bcsr.imaging.images import find_images, read_image
 
 _LUMA = np.array([0.3, 0.59, 0.11], np.float32)
 

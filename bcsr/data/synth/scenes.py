@@ -6,10 +6,10 @@ from random import Random
 import cv2
 import numpy as np
 
-from bcsr.structures.bernstein import outline
-from bcsr.structures.beziers import UNIT_RECTANGLE
+from bcsr.curves.bernstein import outline
+from bcsr.curves.turns import UNIT_RECTANGLE
+from bcsr.imaging.resizing import resize
 
-from ..geometry import resize
 from ..records import Record, Word
 from .synthesiser import Synthesiser
 from .typeset import Line, typeset
@@ -95,3 +95,7 @@ class SceneSynthesiser:
         matrix = np.column_stack([turn, shift + turn @ (0.5, 0.5) - 0.5])
         placed = [(text, (bezier * scales) @ turn.T + shift) for text, bezier in items]
         return cv2.warpAffine(resized, matrix, (width, height)), placed
+
+
+PHOTO_SOURCES = {"synthetic_scenes": lambda cfg: SceneSynthesiser(Synthesiser(cfg))}
+"""The names in DATASETS.TRAIN of endless photos. Each is built from a config."""

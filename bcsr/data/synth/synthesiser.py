@@ -114,6 +114,10 @@ class PrintSynthesiser(Synthesiser):
         return replace(crop.with_image(poor), sharp=crop.image)
 
 
+CROP_SOURCES = {"synthetic": Synthesiser, "synthetic_print": PrintSynthesiser}
+"""The names in DATASETS.TRAIN of endless crops. Each is built from a config."""
+
+
 def read_words(path: str | Path) -> list[str]:
     """The entries of a UTF-8 file with one word or phrase on each line."""
     try:

@@ -7,7 +7,7 @@ from random import Random
 import cv2
 import numpy as np
 
-from bcsr.structures.bernstein import bernstein
+from bcsr.curves.bernstein import bernstein
 
 from ..geometry import crop_box
 from .typeset import Line

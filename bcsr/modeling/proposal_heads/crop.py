@@ -9,9 +9,9 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
+from bcsr.curves.turns import UNIT_RECTANGLE, turn_points
 from bcsr.layers import bezier_align
 from bcsr.layers.blocks import conv_bn_relu, standardise
-from bcsr.structures.beziers import UNIT_RECTANGLE, turn_points
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words

@@ -15,7 +15,7 @@ from detectron2.structures import Boxes
 from fvcore.nn import giou_loss, sigmoid_focal_loss
 from torch import Tensor, nn
 
-from bcsr.structures.polygons import suppress
+from bcsr.curves.polygons import suppress
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words

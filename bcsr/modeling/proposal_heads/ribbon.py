@@ -11,8 +11,8 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
+from bcsr.curves.ribbons import INSET, draw_ribbons, trace_ribbon
 from bcsr.layers.blocks import conv_bn_relu
-from bcsr.structures.ribbons import INSET, draw_ribbons, trace_ribbon
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words

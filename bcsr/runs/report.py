@@ -12,15 +12,14 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bcsr.data.drawing import straighten
-from bcsr.data.images import read_image
 from bcsr.files import atomic_write
-
-from .results import Result, Word
+from bcsr.imaging.drawing import straighten
+from bcsr.imaging.images import read_image
+from bcsr.inference.results import Result, Word
 
 DOUBTFUL = 0.7
 _MAX_SIDE = 2560
-_HEAD = (files("bcsr.inference") / "report.html").read_bytes()
+_HEAD = (files("bcsr.runs") / "report.html").read_bytes()
 _SIGNATURE = _HEAD[: _HEAD.index(b"</title>")]
 
 

@@ -5,15 +5,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image, ImageDraw, ImageFont
 
-from bcsr.layers import bezier_align
-from bcsr.structures import Beziers
-from bcsr.structures.bernstein import outline
-from bcsr.structures.beziers import UNIT_RECTANGLE
-
-from .records import Record, curves, load_image
+from bcsr.curves.bands import Band
+from bcsr.curves.bernstein import outline
 
 _MIN_SIDE = 400
 _ROW = 40
@@ -54,15 +49,8 @@ def draw_words(
 
 def straighten(image: np.ndarray, bezier: np.ndarray, height: int = _ROW) -> np.ndarray:
     """The word along (8, 2) curves in an (h, w, 3) image, as a level (height, width, 3) strip."""
-    size = np.array(image.shape[1::-1])
-    start = np.clip(outline(bezier).min(0) - 1, 0, size - 1).astype(int)
-    end = np.clip(outline(bezier).max(0) + 2, start + 1, size).astype(int)
-    window = torch.tensor(image[start[1] : end[1], start[0] : end[0]], dtype=torch.float32)
-    beziers = Beziers((bezier - start)[None])
-    width = int((height * beziers.aspect_ratios()).clamp(4, 40 * height))
-    rois = beziers.rois(torch.zeros(1))
-    strip = bezier_align(window.permute(2, 0, 1)[None], rois, (height, width), sampling_ratio=0)
-    return strip[0].permute(1, 2, 0).round().byte().numpy()
+    band = Band.from_bezier(bezier)
+    return band.straighten(image, height, int(np.clip(height * band.aspect_ratio, 4, 40 * height)))
 
 
 def word_sheet(image: np.ndarray, words: Labelled) -> np.ndarray:
@@ -78,20 +66,3 @@ def word_sheet(image: np.ndarray, words: Labelled) -> np.ndarray:
             (column, (_ROW + 4) * row + _ROW // 4), text[:200], "black", font
         )
     return np.asarray(sheet)
-
-
-def draw_record(record: Record) -> dict[str, np.ndarray]:
-    """Pictures of a record's fitted curves and of its words straightened, by file-name suffix."""
-    image, words, ignored = load_image(record), [], []
-    whole = UNIT_RECTANGLE * image.shape[1::-1]
-    for word in record["annotations"]:
-        try:
-            bezier = curves(word)
-        except ValueError:
-            continue
-        if word.get("ignore"):
-            ignored.append(word.get("polygon", whole))
-        else:
-            words.append((whole if bezier is None else bezier, word["text"]))
-    pictures = {"-curves": draw_words(image, words, ignored)}
-    return {**pictures, "-words": word_sheet(image, words)} if words else pictures

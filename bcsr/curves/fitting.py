@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bcsr.structures.bernstein import bernstein
+from bcsr.curves.bernstein import bernstein
 
 _T = np.linspace(0, 1, 33)
 _WEIGHTS = bernstein(_T)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from bcsr.data import images
-from bcsr.data.images import find_images, oriented_points, read_image
 from bcsr.errors import ImageError
+from bcsr.imaging import images
+from bcsr.imaging.images import find_images, oriented_points, read_image
 
 
 def sixteen_bit(image):

@@ -12,12 +12,11 @@ import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from bcsr.data.images import find_images, open_image
+from bcsr.curves.bernstein import outline
 from bcsr.errors import ImageError
 from bcsr.files import atomic_write
-from bcsr.structures.bernstein import outline
-
-from .results import Result
+from bcsr.imaging.images import find_images, open_image
+from bcsr.inference.results import Result
 
 _MARK = "Software", "bcsr"
 

@@ -3,8 +3,8 @@ import pytest
 import shapely
 from numpy.testing import assert_allclose
 
-from bcsr.structures.bernstein import bernstein, outline
-from bcsr.structures.fitting import fit_bezier
+from bcsr.curves.bernstein import bernstein, outline
+from bcsr.curves.fitting import fit_bezier
 
 CORNERS = [0, 3, 4, 7]
 BOX = np.array([[0, 0], [90, 0], [90, 30], [0, 30]])

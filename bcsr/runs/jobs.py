@@ -12,12 +12,12 @@ import numpy as np
 
 import bcsr
 from bcsr.errors import ImageError
+from bcsr.inference.model import Model
+from bcsr.inference.results import Result, Word
 from bcsr.modeling.weights import resolve
 
 from .journal import Journal
-from .model import Model
 from .outputs import write_png
-from .results import Result, Word
 from .team import Team
 
 _MAX_BATCH = 64

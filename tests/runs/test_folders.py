@@ -16,11 +16,11 @@ import torch
 import bcsr
 from bcsr.cli import main
 from bcsr.inference import Model
-from bcsr.inference.journal import NAME, Journal
-from bcsr.inference.outputs import OutputFolder
-from bcsr.inference.report import open_report
-from bcsr.inference.team import Team
 from bcsr.modeling.weights import resolve
+from bcsr.runs.journal import NAME, Journal
+from bcsr.runs.outputs import OutputFolder
+from bcsr.runs.report import open_report
+from bcsr.runs.team import Team
 
 COUNT = 50
 RESTORE = "restore in -o out --crops --json --report --draw out --labelme out/labels"
@@ -211,7 +211,7 @@ def test_a_damaged_line_of_the_journal_loses_only_itself():
 
 
 def test_names_differ_before_any_is_written(monkeypatch):
-    monkeypatch.setattr("bcsr.inference.outputs._ignores_case", lambda folder: True)
+    monkeypatch.setattr("bcsr.runs.outputs._ignores_case", lambda folder: True)
     given = set()
     restored, drawn = (OutputFolder(Path("out"), [], [], given) for _ in range(2))
     paths = restored.png(Path("a-words.jpg")), drawn.png(Path("A.jpg"), "-words")

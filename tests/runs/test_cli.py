@@ -12,10 +12,10 @@ from PIL import Image
 
 import bcsr
 from bcsr.cli import main
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.inference import Result, Word
-from bcsr.inference.report import open_report
 from bcsr.modeling.weights import read_model
-from bcsr.structures.beziers import UNIT_RECTANGLE
+from bcsr.runs.report import open_report
 
 
 @pytest.fixture

@@ -1,0 +1,143 @@
+"""The keys under MODEL, which travel in a model file."""
+
+from detectron2.config import CfgNode
+
+from bcsr.text.charset import ALPHANUMERIC, PRINTABLE_ASCII
+
+
+def add_model_keys(model: CfgNode) -> None:
+    _add_reader_keys(model)
+    _add_recognizer_keys(model)
+    _add_restorer_keys(model)
+
+
+def _add_reader_keys(model: CfgNode) -> None:
+    # The classes are these characters, then unknown and blank.
+    model.ALPHABET = PRINTABLE_ASCII
+
+    # ImageNet weights to start from: a safetensors file, or a model's name on Hugging Face.
+    model.BACKBONE.WEIGHTS = ""
+    # MobilePyramid: at strides 4, 8, 16 and 32.
+    model.BACKBONE.CHANNELS = [32, 48, 64, 96]
+
+    model.PROPOSAL_HEAD = CfgNode()
+    model.PROPOSAL_HEAD.NAME = "CropBezierHead"
+    # DenseBezierHead and RibbonHead: their maps, the depth of their towers, and the score from
+    # which a location counts as text.
+    model.PROPOSAL_HEAD.IN_FEATURES = ["p3", "p4", "p5", "p6", "p7"]
+    model.PROPOSAL_HEAD.CONVS = 4
+    model.PROPOSAL_HEAD.MIN_SCORE = 0.4
+    # RibbonHead: what it marks, "words" and perhaps "lines".
+    model.PROPOSAL_HEAD.MAPS = ["words"]
+    # CropBezierHead: the weight of its loss.
+    model.PROPOSAL_HEAD.LOSS_WEIGHT = 5.0
+    # CropBezierHead: the share of the recognition loss's gradient that reaches the control points.
+    model.PROPOSAL_HEAD.READER_GRADIENT = 0.03
+
+    model.POOLER = CfgNode()
+    # "pixels" is the image itself; other names are the backbone's.
+    model.POOLER.IN_FEATURES = ["pixels"]
+    # h_out of Eq. 7.
+    model.POOLER.HEIGHT = 24
+    # w_out of Eq. 6 is about BASE_WIDTH + WIDTH_PER_ASPECT * length / height of the text.
+    model.POOLER.BASE_WIDTH = 16
+    model.POOLER.WIDTH_PER_ASPECT = 20
+    # Sub-samples along each side of a cell; 0 takes one for each pixel that it covers.
+    model.POOLER.SAMPLING_RATIO = 0
+    model.POOLER.MODE = "avg"
+    model.POOLER.ALIGNED = True
+
+    model.RECOGNITION_HEAD = CfgNode()
+    model.RECOGNITION_HEAD.NAME = "ConvAttentionHead"
+    # ConvAttentionHead: of three convolution stages, then of the sequence. CRNNHead: of each
+    # convolution. AttentionHead: the last is the decoder's width.
+    model.RECOGNITION_HEAD.CHANNELS = [32, 64, 128, 192]
+    # ConvAttentionHead: blocks in the second and third stage, then on the sequence.
+    model.RECOGNITION_HEAD.DEPTHS = [1, 1, 3]
+    # ConvAttentionHead: after these blocks on the sequence, a first guess informs the next block.
+    model.RECOGNITION_HEAD.GUESS_AFTER = []
+    # AttentionHead: the longest text, and the beam width, with 1 for greedy decoding.
+    model.RECOGNITION_HEAD.MAX_LENGTH = 25
+    model.RECOGNITION_HEAD.BEAMS = 1
+    # A trained model whose recognition head this one takes over and keeps frozen.
+    model.RECOGNITION_HEAD.FROZEN_FROM = ""
+    # The slope and offset that turn a score's logit into that of a probability; empty for none.
+    model.RECOGNITION_HEAD.CALIBRATION = []
+    # Words with a lower final score are dropped.
+    model.RECOGNITION_HEAD.MIN_SCORE = 0.0
+    # A CTC head's doubtful readings favour numbers and this language's words; empty for none.
+    model.RECOGNITION_HEAD.DICTIONARY = ""
+    # Words read with less confidence are read again along the proposal head's other curves.
+    model.RECOGNITION_HEAD.RETRY_BELOW = 0.7
+
+
+def _add_recognizer_keys(model: CfgNode) -> None:
+    model.RECTIFIER = CfgNode()
+    model.RECTIFIER.NAME = "TPS"
+    model.RECTIFIER.INPUT_SIZE = [64, 256]
+    model.RECTIFIER.OUTPUT_SIZE = [32, 100]
+    model.RECTIFIER.POINTS = 20
+    # Of the localiser's first convolution.
+    model.RECTIFIER.CHANNELS = 32
+
+    model.HRNET = CfgNode()
+    # Channels of the finest branch.
+    model.HRNET.WIDTH = 32
+    # Exchange units in the stages with two, three and four branches.
+    model.HRNET.UNITS = [1, 4, 3]
+    model.HRNET.BLOCKS = 4
+
+    model.RECOGNIZER = CfgNode()
+    # The supervised attention module on the finest map.
+    model.RECOGNIZER.SAM = True
+    # How coarse maps reach the finest one's size: "transposed" or "bilinear".
+    model.RECOGNIZER.FUSION = "transposed"
+    model.RECOGNIZER.FUSED_CHANNELS = 64
+    # "transposed", "bilinear", or empty for no such branch.
+    model.RECOGNIZER.SR_BRANCH = "transposed"
+    # lambda_1 of the HRNet paper's Eq. 3.
+    model.RECOGNIZER.SR_WEIGHT = 0.1
+    # The largest sigma of the Gaussian blur in training, in rectified pixels.
+    model.RECOGNIZER.MAX_BLUR = 1.5
+
+
+def _add_restorer_keys(model: CfgNode) -> None:
+    model.PRIOR = CfgNode()
+    # Empty for no prior. The reader inside is built from the keys above.
+    model.PRIOR.NAME = "SpotterPrior"
+    # The trained reader to start from.
+    model.PRIOR.WEIGHTS = ""
+    # The set A of Eq. 2, less its blank.
+    model.PRIOR.CHARACTERS = ALPHANUMERIC
+    # Whether the reader learns, by the TP loss.
+    model.PRIOR.TUNE = False
+    # Of the TP transformer's four blocks. The last must equal the SR network's first.
+    model.PRIOR.CHANNELS = [512, 128, 64, 64]
+    # "columns" as in the paper, or "curve" to paint the prior along the text.
+    model.PRIOR.PLACEMENT = "columns"
+    # The share of training crops that get a blank or a wrong prior.
+    model.PRIOR.NOISE = 0.0
+
+    model.SR = CfgNode()
+    model.SR.NAME = "TSRN"
+    # TSRN takes one number, TextUNet one for each level.
+    model.SR.CHANNELS = [64]
+    # TSRN's number of TPGBs, its mask channel, and the LR [height, width] of its training-time
+    # thin-plate spline (empty for none).
+    model.SR.BLOCKS = 5
+    model.SR.MASK = False
+    model.SR.ALIGN_SIZE = []
+
+    # The share of the network's change that is applied at a reading's confidence of 0 and of 1.
+    model.SR.STRENGTH = [1.0, 1.0]
+
+    model.SR.LOSS = CfgNode()
+    # The norm of Eq. 8.
+    model.SR.LOSS.PIXEL_NORM = 1
+    # "sum" over a prior's elements, as Eq. 9 is written, or their "mean".
+    model.SR.LOSS.TP_REDUCTION = "mean"
+    # TP_L1 and TP_KL are alpha and beta of Eq. 10, and count only with PRIOR.TUNE. GRADIENT is
+    # TSRN's gradient profile loss. FEATURE and TEXT have the frozen reader judge the result.
+    model.SR.LOSS.WEIGHTS = CfgNode(
+        {"PIXEL": 1.0, "TP_L1": 0.9, "TP_KL": 0.9, "GRADIENT": 0.0, "FEATURE": 0.0, "TEXT": 0.0}
+    )

@@ -1,0 +1,1 @@
+"""The outlines of text, as numpy arrays."""

@@ -1,0 +1,1 @@
+"""Runs over many files: finding inputs, the journal, outputs, and sharing among processes."""

@@ -1,0 +1,1 @@
+"""Characters, and decoding a reader's probabilities into text."""
