@@ -15,3 +15,9 @@ class DataError(InputError):
 
 class WeightsError(InputError):
     """A model file cannot be used."""
+
+
+NEEDS_TORCH = (
+    "This needs torch and detectron2, which a plain install leaves out. In bcsr's source folder, "
+    "put `tools/run` before the command, or install the `train` extra as docs/install.md shows."
+)

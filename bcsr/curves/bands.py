@@ -14,6 +14,7 @@ from .bernstein import evenly_spaced
 _CUTS = 33  # Across one curve pair. Even a half circle then strays by under 0.2% of its radius.
 _FIT = np.linalg.pinv(evenly_spaced(12))
 _MAX_SIDE = 32_000  # Of what `cv2.remap` takes and gives.
+_WIDTH_STEP, _MAX_WIDTH = 16, 4096
 _MAX_SAMPLES = 4  # Along a side of a cell. Larger text is shrunk before it is sampled.
 
 
@@ -52,6 +53,11 @@ class Band:
     @property
     def aspect_ratio(self) -> float:
         return self.length / max(self.height, 1)
+
+    @property
+    def bezier(self) -> np.ndarray:
+        """The (8, 2) control points that follow it best."""
+        return self.beziers(np.array([[0.0, 1.0]]))[0]
 
     @property
     def polygon(self) -> np.ndarray:
@@ -120,3 +126,33 @@ class Band:
         grid = (grid + 1).reshape(height, width, 2)
         strip = cv2.remap(framed, grid, None, cv2.INTER_LINEAR, borderValue=cv2.mean(pixels))  # type: ignore[call-overload]
         return cv2.resize(strip, (columns, rows), interpolation=cv2.INTER_AREA)
+
+    def locate(self, points: np.ndarray) -> np.ndarray:
+        """Where (P, 2) points lie in it: (P, 2), from 0 to 1 along it and from its top down."""
+        cuts = self.cuts
+        distances = np.square(points[:, None] - (cuts[1:] + cuts[:-1]).sum(1) / 4).sum(2)
+        index = distances.argmin(1)
+        t = (index + 0.5) / (len(cuts) - 1)
+        # One step of Newton's method from the middle of the nearest piece, then a second.
+        corner, along = cuts[index], (cuts[index + 1] - cuts[index]) * (len(cuts) - 1)
+        share = np.full(len(points), 0.5)
+        for _ in range(2):
+            cut = corner + (t - index / (len(cuts) - 1))[:, None, None] * along
+            down = cut[:, 1] - cut[:, 0]
+            onward = along[:, 0] + share[:, None] * (along[:, 1] - along[:, 0])
+            miss = points - cut[:, 0] - share[:, None] * down
+            area = np.maximum(cross(onward, down), 1e-6)
+            t, share = t + cross(miss, down) / area, share + cross(onward, miss) / area
+        return np.column_stack([t, share])
+
+
+def strip_width(aspect_ratio: float, base: int, per_aspect: int) -> int:
+    """The columns in which to read text of this shape, in few enough steps that texts share them."""
+    ideal = base + per_aspect * aspect_ratio
+    step = _WIDTH_STEP * 2 ** max(math.floor(math.log2(max(ideal, 1) / 128)), 0)
+    return min(max(round(ideal / step) * step, 2 * _WIDTH_STEP), _MAX_WIDTH)
+
+
+def cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The (...) cross products of (..., 2) vectors."""
+    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
