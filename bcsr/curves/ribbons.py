@@ -3,57 +3,103 @@
 All coordinates are in cells of the map.
 """
 
-import cv2
 import numpy as np
 from numpy.polynomial import polynomial
 
 from .bernstein import bernstein
 
 INSET = 0.3  # A ribbon stops this many text heights short of its word's edges and ends.
+_MIN_REACH = 0.55  # From its middle, so that the ribbon of the smallest text has no holes.
 _T = np.linspace(0, 1, 32)
 _WEIGHTS = bernstein(_T)
 _FIT = np.linalg.pinv(_WEIGHTS)
 
 
-def draw_ribbons(curves: np.ndarray, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+def draw_ribbons(
+    curves: np.ndarray, shape: tuple[int, int], joined: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
     """The ribbons of (K, 8, 2) curves on a map of this height and width.
 
+    Args:
+        joined: a curve pair that starts where the one before it ends continues that one's ribbon.
+
     Returns:
-        (height, width): the word that each cell belongs to, or -1. And for those P cells in row
-        order, (P, 2, 2): the points above and below each, on the top and the bottom curve.
+        (height, width): the curve pair that each cell belongs to, or -1. And for those P cells in
+        row order, (P, 2, 2): the points above and below each, on the top and the bottom curve.
     """
-    edges = np.stack([_WEIGHTS @ curves[:, :4], _WEIGHTS @ curves[:, :3:-1]], axis=2)
-    middles = edges.mean(2)
-    heights = np.linalg.norm(edges[:, :, 0] - edges[:, :, 1], axis=2).mean(1)
-    lengths = np.linalg.norm(np.diff(middles, axis=1), axis=2).sum(1)
     owners = np.full(shape, -1, np.int32)
-    for k in np.argsort(-heights):
-        inset = INSET * min(heights[k] / max(lengths[k], 1e-3), 1)
-        weights = bernstein(np.linspace(inset, 1 - inset, 12))
-        top, bottom = weights @ curves[k, :4], weights @ curves[k, :3:-1]
-        # Filling takes in the cells that the outline touches, which widens it by about one.
-        step = min(INSET + 0.4 / max(heights[k], 1e-3), 0.5) * (bottom - top)
-        outline = np.concatenate([top + step, (bottom - step)[::-1]]) - 0.5
-        cv2.fillPoly(owners, [(16 * outline).round().astype(np.int32)], int(k), shift=4)
-    rows, columns = np.nonzero(owners >= 0)
-    words, cells = owners[rows, columns], np.column_stack([columns, rows]) + 0.5
-    nearest = np.square(middles[words] - cells[:, None]).sum(2).argmin(1)
-    return owners, edges[words, nearest] + _slide(
-        cells, edges[words, nearest], middles, words, nearest
+    if not len(curves):
+        return owners, np.zeros((0, 2, 2))
+    sources, starts, ends = _quadrilaterals(curves)
+    opens = np.ones(len(curves), bool)
+    if joined:
+        opens[1:] = abs(curves[1:, [0, 7]] - curves[:-1, [3, 4]]).max((1, 2)) > 1e-2
+    ribbons = (opens.cumsum() - 1)[sources]
+    steps = np.linalg.norm((ends - starts).mean(1), axis=1)
+    lengths = np.bincount(ribbons, steps)
+    # How far each quadrilateral's start is past the middle of its ribbon.
+    offsets = steps.cumsum() - steps - (lengths.cumsum() - lengths / 2)[ribbons]
+
+    quads, cells = _cells_near(starts, ends, shape)
+    before, after = (_past(edges, quads, cells + 0.5) for edges in (starts, ends))
+    inside = (before >= 0) & (after < 0)
+    quads, cells, along = quads[inside], cells[inside], before[inside] / (before - after)[inside]
+    edges = starts[quads] + along[:, None, None] * (ends - starts)[quads]
+    down = edges[:, 1] - edges[:, 0]
+    heights, length = np.linalg.norm(down, axis=1) + 1e-6, lengths[ribbons[quads]]
+    across = ((cells + 0.5 - edges.mean(1)) * down).sum(1) / heights
+    on = (abs(across) <= np.maximum((0.5 - INSET) * heights, _MIN_REACH)) & (
+        abs(offsets[quads] + along * steps[quads])
+        <= np.maximum(length / 2 - INSET * np.minimum(heights, length), _MIN_REACH)
     )
+    # Where ribbons cross, the cell goes to the smaller text.
+    chosen = np.flatnonzero(on)[heights[on].argsort()]
+    places, first = np.unique(cells[chosen] @ (1, shape[1]), return_index=True)
+    owners.flat[places] = sources[quads[chosen[first]]]
+    return owners, edges[chosen[first]]
 
 
-def _slide(
-    cells: np.ndarray,
-    edges: np.ndarray,
-    middles: np.ndarray,
-    words: np.ndarray,
-    nearest: np.ndarray,
-) -> np.ndarray:
-    """(P, 1, 2) shifts along the text that put each cell on the line between its two points."""
-    along, across = np.gradient(middles, axis=1)[words, nearest], edges[:, 0] - edges[:, 1]
-    amount = _cross(cells - edges[:, 1], across) / np.minimum(_cross(along, across), -1e-3)
-    return (amount.clip(-1, 1)[:, None] * along)[:, None]
+def _quadrilaterals(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cut (K, 8, 2) curves into Q nearly straight pieces.
+
+    Returns:
+        The (Q,) curve pair of each, and the (Q, 2, 2) top and bottom of its start and of its end.
+    """
+    sides = np.stack([curves[:, :4], curves[:, :3:-1]], axis=1)
+    bends = abs(np.diff(sides, 2, axis=2)).max((1, 2, 3))
+    counts = np.ceil(np.sqrt(3 * bends)).clip(1, 16).astype(int)
+    sources, ranks = _ranges(counts)
+    starts, ends = (
+        np.einsum("qc,qscx->qsx", bernstein(rank / counts[sources]), sides[sources])
+        for rank in (ranks, ranks + 1)
+    )
+    return sources, starts, ends
+
+
+def _cells_near(
+    starts: np.ndarray, ends: np.ndarray, shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (C,) quadrilateral and (C, 2) x and y of each cell in a box around each one's ribbon."""
+    edges = np.concatenate([starts, ends], axis=1)
+    corners = edges + INSET * (edges[:, [1, 0, 3, 2]] - edges)
+    low = np.ceil(corners.min(1) - 0.5 - _MIN_REACH).clip(0, shape[::-1]).astype(int)
+    high = np.ceil(corners.max(1) - 0.5 + _MIN_REACH).clip(0, shape[::-1]).astype(int)
+    quads, ranks = _ranges((high - low).prod(1))
+    rows, columns = np.divmod(ranks, (high - low)[quads, 0])
+    return quads, low[quads] + np.column_stack([columns, rows])
+
+
+def _past(edges: np.ndarray, quads: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """How far (C, 2) points lie, along the text, past the edge of (Q, 2, 2) that each is given."""
+    down = edges[:, 1] - edges[:, 0]
+    down /= np.linalg.norm(down, axis=1, keepdims=True) + 1e-9
+    return _cross(points - edges[quads, 0], down[quads])
+
+
+def _ranges(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every index i of (K,) counts, paired with each of 0 to counts[i] - 1."""
+    indices = np.repeat(np.arange(len(counts)), counts)
+    return indices, np.arange(len(indices)) - (counts.cumsum() - counts)[indices]
 
 
 def trace_ribbon(edges: np.ndarray, margin: float) -> np.ndarray:

@@ -17,7 +17,9 @@ _PHOTOS = "totaltext", "icdar2015", "ctw1500", "sroie", "funsd", "borndigital", 
 _TRAITS: dict[str, Any] = {
     "ctw1500": {"lines": True},
     "sroie": {"lines": True, "caseless": True},
-    "tapus": {"lines": True},
+    "tapus": {"lines": True, "margin": -0.05},
+    "funsd": {"margin": 0.05},
+    "borndigital": {"margin": 0.12},
 }
 _TEST_SETS = {
     **{

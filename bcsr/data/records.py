@@ -43,6 +43,7 @@ class Record(TypedDict):
         pixels: the (h, w, 3) image itself, if it was cut out of `file_name` or synthesised.
         crop: the image holds nothing but its one word, although that has an outline.
         lines: the annotations are whole lines, so they say nothing of where words lie.
+        margin: what the outlines lack on each side, in text heights, to be as loose as most.
         caseless: the texts are in capitals whatever the print.
         raw_frame: coordinates refer to the pixels as stored, before any EXIF rotation.
         width, height: the size that the labels claim. It overrules `raw_frame` where it fits only
@@ -59,6 +60,7 @@ class Record(TypedDict):
     pixels: NotRequired[np.ndarray]
     crop: NotRequired[Literal[True]]
     lines: NotRequired[bool]
+    margin: NotRequired[float]
     caseless: NotRequired[bool]
     raw_frame: NotRequired[bool]
     width: NotRequired[int]

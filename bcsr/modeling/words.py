@@ -60,13 +60,19 @@ class Words:
         return cls(images, points, scores, images.new_zeros(images.shape[0], 0))
 
     @classmethod
-    def from_targets(cls, inputs: Sequence[dict[str, Any]]) -> tuple[Words, Words]:
-        """The legible words and the don't-care regions in the "instances" of training inputs."""
+    def from_targets(
+        cls, inputs: Sequence[dict[str, Any]], key: str = "instances"
+    ) -> tuple[Words, Words]:
+        """The legible words and the don't-care regions of training inputs.
+
+        Args:
+            key: of the labels. An input that lacks it gives its "instances".
+        """
         if isinstance(inputs, CropBatch):
             images = torch.arange(len(inputs), device=inputs.points.device)
             words = cls(images, inputs.points, inputs.has_curves.float(), inputs.texts)
             return words, words[images[:0]]
-        targets = [item["instances"].to("cpu") for item in inputs]
+        targets = [item.get(key, item["instances"]).to("cpu") for item in inputs]
 
         def flags(name: str, default: bool) -> Tensor:
             return torch.cat(

@@ -9,6 +9,7 @@ MODEL:
     NAME: RibbonHead
     IN_FEATURES: [p2]
     CONVS: 1
+    MAPS: [words, lines]
     MIN_SCORE: 0.4
   RECOGNITION_HEAD:
     FROZEN_FROM: bcsr://reader
@@ -17,17 +18,17 @@ INPUT:
   MAX_SIZE_TRAIN: 1280
   MAX_SIZE_TEST: 1280
   PHOTO_WINDOW: 256
-  PHOTO_SCALES: [0.45, 0.55, 0.65, 0.75, 0.85, 1.0, 1.0, 1.2, 1.4]
+  PHOTO_SCALES: [0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 1.0, 1.0, 1.2, 1.4]
   PHOTO_TURN_SHARE: 0.04
   PHOTO_DEGRADE_SHARE: 0.3
   SYNTH:
     FONTS: [datasets/fonts/common, datasets/fonts/varied]
 DATALOADER:
   SORTED_BATCHES: 1
-  CACHED_PHOTOS: 1500  # About 3 GB.
+  CACHED_PHOTOS: 2400  # About 5 GB.
 DATASETS:
-  TRAIN: [totaltext_train, icdar2015_train, synthetic_scenes]
-  TRAIN_SHARES: [0.57, 0.25, 0.18]
+  TRAIN: [totaltext_train, icdar2015_train, sroie_train, funsd_train, tapus_train, borndigital_train, synthetic_scenes]
+  TRAIN_SHARES: [0.33, 0.17, 0.2, 0.11, 0.05, 0.05, 0.09]
   TEST: [totaltext_val, icdar2015_val]
 SOLVER:
   IMS_PER_BATCH: 16

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,7 +12,6 @@ from detectron2.data import transforms as T
 from detectron2.structures import Instances
 from fvcore.transforms import Transform
 
-from bcsr.curves.turns import turn_points
 from bcsr.errors import DataError
 from bcsr.imaging.resizing import resize
 from bcsr.structures import Alphabet, Beziers
@@ -22,22 +21,14 @@ from ..augment import recolour
 from ..crops import to_record
 from ..degrade import degrade
 from ..geometry import Crop
+from ..lines import Lines, Outlined, heights, with_lines
 from ..records import Record, Word, curves, is_crop, is_file, load_image
 from .base import Input, Mapper, to_tensor
+from .views import QuarterTurn, Window
 
-
-class QuarterTurn(Transform):
-    """Turns an image of this size anticlockwise, without resampling it."""
-
-    def __init__(self, turns: int, height: int, width: int) -> None:
-        super().__init__()
-        self.turns, self.size = turns, (width, height)
-
-    def apply_image(self, img: np.ndarray) -> np.ndarray:
-        return np.rot90(img, self.turns)
-
-    def apply_coords(self, coords: np.ndarray) -> np.ndarray:
-        return turn_points(coords, self.turns, *self.size)
+_USUAL_HEIGHT = 20.0  # Of text, in pixels: photos are degraded no more than such text can bear.
+_SMALL_HEIGHT = 8.0  # A window is not shrunk so far that the word which it is about gets lower.
+_TILT_SHARE = 0.35
 
 
 class SpottingMapper(Mapper[Input]):
@@ -51,6 +42,7 @@ class SpottingMapper(Mapper[Input]):
         window: if not 0, training crops are instead squares of this size, mostly around a word.
         degrade_share: the share of training photos that are recoloured and degraded.
         cached: this many training photos stay decoded in memory, and their curves are fitted once.
+        lines: training inputs get "lines" too, and labelled lines no longer count as words.
     """
 
     @configurable
@@ -65,6 +57,7 @@ class SpottingMapper(Mapper[Input]):
         window: int = 0,
         degrade_share: float = 0.0,
         cached: int = 0,
+        lines: bool = False,
     ) -> None:
         self.alphabet = alphabet
         self.max_size = max_size
@@ -76,6 +69,7 @@ class SpottingMapper(Mapper[Input]):
         self.min_visible = 0.0 if window else 0.5
         self.degrade_share = degrade_share
         self.cached = cached
+        self.lines = lines
         self._photos: dict[str, np.ndarray] = {}
 
     @classmethod
@@ -88,6 +82,7 @@ class SpottingMapper(Mapper[Input]):
             "turn_share": options.PHOTO_TURN_SHARE if augment else 0.0,
             "min_crop": options.PHOTO_MIN_CROP if augment else 1.0,
             "cached": cfg.DATALOADER.CACHED_PHOTOS,
+            "lines": "lines" in cfg.MODEL.PROPOSAL_HEAD.MAPS,
             "window": options.PHOTO_WINDOW,
             "degrade_share": options.PHOTO_DEGRADE_SHARE if augment else 0.0,
         }
@@ -99,41 +94,55 @@ class SpottingMapper(Mapper[Input]):
         records = [
             {**record, "image_id": record.get("image_id", i)} for i, record in enumerate(records, 1)
         ]
-        return list(map(_with_curves, records)) if training and self.cached else records
+        return list(map(self._outlined, records)) if training and self.cached else records
 
     def augment(self, item: Record | Crop, rng: Random) -> Input:
-        record = to_record(item, "") if isinstance(item, Crop) else item
+        record = self._outlined(to_record(item, "") if isinstance(item, Crop) else item)
         image = self._load(record)
-        height, width = image.shape[:2]
-        scale = rng.choice(self.scales) * min(self.max_size[0] / max(height, width), 1)
-        if self.window:
-            rows, columns = (min(round(self.window / scale), side) for side in (height, width))
-        else:
-            keep = 1 if is_crop(record) else self.min_crop
-            rows, columns = (max(round(side * rng.uniform(keep, 1)), 1) for side in (height, width))
-        left, top = rng.randint(0, width - columns), rng.randint(0, height - rows)
-        legible = [word for word in record["annotations"] if not word.get("ignore")]
-        if self.window and legible and rng.random() < 0.85:  # Most windows would miss the text.
-            x, y = rng.choice(legible)["polygon"].mean(0)
-            left = int(np.clip(x - rng.uniform(0.15, 0.85) * columns, 0, width - columns))
-            top = int(np.clip(y - rng.uniform(0.15, 0.85) * rows, 0, height - rows))
-
-        size = [
-            max(min(round(side * scale), self.window or 1 << 30), 1) for side in (rows, columns)
-        ]
-        turns = rng.randint(1, 3) if rng.random() < self.turn_share else 0
-        transform = T.TransformList(
-            [
-                T.CropTransform(left, top, columns, rows),
-                T.ResizeTransform(rows, columns, *size),
-                QuarterTurn(turns, *size),
-            ]
-        )
-        image = np.ascontiguousarray(transform.apply_image(image))
-        if rng.random() < self.degrade_share:
-            poor = degrade(recolour(Crop(image, ""), rng).image, 20, rng.random(), rng)
+        scale = rng.choice(self.scales) * min(self.max_size[0] / max(image.shape[:2]), 1)
+        view: Transform = T.NoOpTransform()
+        text_height = 0.0  # A synthetic page is as large as a window, and degraded already.
+        if not self.window:
+            view, text_height = self._crop(record, image, scale, rng), _USUAL_HEIGHT
+        elif image.shape[:2] != (self.window, self.window):
+            view, text_height = self._window(record, image, scale, rng)
+        image = view.apply_image(image)
+        turn = QuarterTurn(rng.randint(1, 3) * (rng.random() < self.turn_share), *image.shape[:2])
+        image = np.ascontiguousarray(turn.apply_image(image))
+        if text_height and rng.random() < self.degrade_share:
+            poor = degrade(recolour(Crop(image, ""), rng).image, text_height, rng.random(), rng)
             image = resize(poor, *image.shape[:2])
-        return {"image": to_tensor(image), "instances": self._truth(record, transform, image)}
+
+        transform, size = T.TransformList([view, turn]), image.shape[:2]
+        sample = {"image": to_tensor(image), "instances": self._words(record, transform, size)}
+        if self.lines:
+            sample["lines"] = _lines(record["line_truth"], transform, size)
+        return sample
+
+    def _crop(self, record: Record, image: np.ndarray, scale: float, rng: Random) -> Transform:
+        height, width = image.shape[:2]
+        keep = 1 if is_crop(record) else self.min_crop
+        rows, columns = (max(round(side * rng.uniform(keep, 1)), 1) for side in (height, width))
+        left, top = rng.randint(0, width - columns), rng.randint(0, height - rows)
+        size = [max(round(side * scale), 1) for side in (rows, columns)]
+        return T.CropTransform(left, top, columns, rows) + T.ResizeTransform(rows, columns, *size)
+
+    def _window(
+        self, record: Record, image: np.ndarray, scale: float, rng: Random
+    ) -> tuple[Transform, float]:
+        """A random window, and the height of the text in it."""
+        height, width = image.shape[:2]
+        focus, text_height = np.array([rng.uniform(0, width), rng.uniform(0, height)]), 0.0
+        if legible := [word["bezier"] for word in record["annotations"] if not word.get("ignore")]:
+            word = rng.choice(legible)
+            text_height = max(float(heights(word)), 1)
+            if scale * text_height < _SMALL_HEIGHT:
+                scale = rng.uniform(1, 1.6) * _SMALL_HEIGHT / text_height
+            if rng.random() < 0.85:  # Most windows would miss the text.
+                focus = word[0] + rng.random() * (word[4] - word[0])
+        tilted = len(self.scales) > 1 and rng.random() < _TILT_SHARE
+        window = Window.around(focus, (width, height), self.window, scale, tilted, rng)
+        return window, min(scale * text_height, _USUAL_HEIGHT) or _USUAL_HEIGHT
 
     def aspect_ratio(self, sample: Input) -> float:
         return sample["image"].shape[2] / sample["image"].shape[1]
@@ -164,32 +173,41 @@ class SpottingMapper(Mapper[Input]):
             self._photos[name] = load_image(record)
         return self._photos[name] if name in self._photos else load_image(record)
 
-    def _truth(self, record: Record, transform: Transform, image: np.ndarray) -> Instances:
+    def _outlined(self, record: Record) -> Outlined:
+        """The record with a "bezier" for each word and, if they are wanted, its lines."""
+        if "line_truth" in record:
+            return cast(Outlined, record)
+        words: list[Word] = []
+        for word in record["annotations"]:
+            with suppress(ValueError):  # A polygon with no area marks nothing.
+                if (bezier := curves(word)) is not None:
+                    words.append({**word, "bezier": bezier})
+        outlined = cast(Outlined, {**record, "annotations": words})
+        return with_lines(outlined) if self.lines else outlined
+
+    def _words(self, record: Record, transform: Transform, size: tuple[int, ...]) -> Instances:
         """A word that the crop cuts loses its text or, if little is left, becomes don't-care."""
-        words = _with_curves(record)["annotations"]
+        words = record["annotations"]
         beziers = Beziers(np.array([word["bezier"] for word in words])).transformed(transform)
         boxes = beziers.boxes()
         whole = boxes.area()
-        boxes.clip(image.shape[:2])
+        boxes.clip(size)
         ignore = torch.tensor([word.get("ignore", False) for word in words], dtype=torch.bool)
         visible = boxes.area() / whole.clamp(min=1e-6)
+        ignore |= (visible < self.min_visible) | (self.lines and record.get("lines", False))
         texts = self.alphabet.encode([word["text"] for word in words])
         if not is_crop(record):
             texts[visible < 0.9] = PADDING
-        instances = Instances(
-            image.shape[:2],
-            gt_beziers=beziers,
-            gt_texts=texts,
-            gt_ignore=ignore | (visible < self.min_visible),
-        )
+        instances = Instances(size, gt_beziers=beziers, gt_texts=texts, gt_ignore=ignore)
         return instances[boxes.nonempty()]
 
 
-def _with_curves(record: Record) -> Record:
-    """The record with a "bezier" for each word."""
-    words: list[Word] = []
-    for word in record["annotations"]:
-        with suppress(ValueError):  # A polygon with no area marks nothing.
-            if (bezier := curves(word)) is not None:
-                words.append({**word, "bezier": bezier})
-    return {**record, "annotations": words}
+def _lines(lines: Lines, transform: Transform, size: tuple[int, ...]) -> Instances:
+    """The lines as labels with no text. Those outside the picture stay, so that none is cut."""
+    beziers = Beziers(np.concatenate(lines)).transformed(transform)
+    return Instances(
+        size,
+        gt_beziers=beziers,
+        gt_texts=torch.zeros(len(beziers), 0, dtype=torch.long),
+        gt_ignore=torch.arange(len(beziers)) >= len(lines.curves),
+    )

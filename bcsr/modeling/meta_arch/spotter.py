@@ -17,7 +17,7 @@ from bcsr.structures.batches import CropBatch, pad_images
 
 from ..dictionary import Dictionary
 from ..pooler import BezierPooler
-from ..proposal_heads import ProposalHead
+from ..proposal_heads import ProposalHead, RibbonHead
 from ..recognition_heads import CTCHead, RecognitionHead
 from ..registry import PROPOSAL_HEAD_REGISTRY, RECOGNITION_HEAD_REGISTRY
 from ..tiling import in_tiles
@@ -111,7 +111,8 @@ class BezierSpotter(nn.Module):
         """
         Args:
             inputs: for each image, "image", (3, h, w) RGB from 0 to 255; in training "instances"
-                with `gt_beziers`, `gt_texts` and perhaps `gt_has_curves` and `gt_ignore`;
+                with `gt_beziers`, `gt_texts` and perhaps `gt_has_curves` and `gt_ignore`, and
+                "lines", the same for a head that marks lines too;
                 optionally "height" and "width", the size in which to give the results.
 
         Returns:
@@ -129,10 +130,13 @@ class BezierSpotter(nn.Module):
             if isinstance(inputs, CropBatch)
             else self.extract([item["image"] for item in inputs])
         )
-        truth, ignored = Words.from_targets(inputs)
-        losses, words = self.proposal_head.losses(
-            features, truth.to(self.device), ignored.to(self.device)
-        )
+        head = self.proposal_head
+        truth, ignored = (words.to(self.device) for words in Words.from_targets(inputs))
+        if isinstance(head, RibbonHead) and "lines" in head.maps:
+            lines = Words.from_targets(inputs, "lines")
+            losses, words = head.losses(features, truth, ignored, lines)
+        else:
+            losses, words = head.losses(features, truth, ignored)
         if any(param.requires_grad for param in self.recognition_head.parameters()):
             losses["loss_text"] = self._text_loss(features, words[(words.texts >= 0).any(1)])
         return losses

@@ -1,6 +1,6 @@
-"""Finds words by marking a ribbon along the middle of each."""
+"""Finds words and lines by marking a ribbon along the middle of each."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -11,12 +11,14 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
-from bcsr.curves.ribbons import INSET, draw_ribbons, trace_ribbon
+from bcsr.curves.ribbons import INSET, trace_ribbon
+from bcsr.errors import InputError
 from bcsr.layers.blocks import conv_bn_relu
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words
 from .base import ProposalHead
+from .ribbon_loss import ribbon_losses
 
 _TYPICAL_HEIGHT = 2.0  # Log of a text height in cells, from which predictions start.
 _MAX_CELLS = 256  # Of one ribbon, when fitting its curves.
@@ -32,19 +34,29 @@ class RibbonHead(ProposalHead):
 
     Args:
         min_score: for a cell to count as ribbon.
+        maps: ["words"], or ["words", "lines"] to mark whole lines in a second map.
     """
 
     @configurable
-    def __init__(self, *, name: str, shape: ShapeSpec, convs: int, min_score: float) -> None:
+    def __init__(
+        self,
+        *,
+        name: str,
+        shape: ShapeSpec,
+        convs: int,
+        min_score: float,
+        maps: Sequence[str] = ("words",),
+    ) -> None:
         super().__init__()
         self.name, self.stride, self.min_score = name, shape.stride, min_score
-        self.tower = nn.Sequential(
-            *(conv_bn_relu(shape.channels, shape.channels) for _ in range(convs))
-        )
-        # The score, the log height, and the way to the top and bottom edge in text heights.
-        self.output = nn.Conv2d(shape.channels, 6, 1)
-        nn.init.normal_(self.output.weight, std=0.01)
-        self.output.bias = nn.Parameter(torch.tensor([-3, _TYPICAL_HEIGHT, 0, -0.5, 0, 0.5]))
+        self.maps, channels = list(maps), shape.channels
+        if self.maps not in (["words"], ["words", "lines"]):
+            raise InputError(f"MODEL.PROPOSAL_HEAD.MAPS is [words] or [words, lines]: {maps}")
+        self.tower = nn.Sequential(*(conv_bn_relu(channels, channels) for _ in range(convs)))
+        self.output = _output_layer(channels)
+        if "lines" in self.maps:
+            self.line_context = _context(channels)
+            self.line_output = _output_layer(channels)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, shapes: Mapping[str, ShapeSpec]) -> dict[str, Any]:
@@ -55,6 +67,7 @@ class RibbonHead(ProposalHead):
             "shape": shapes[name],
             "convs": head.CONVS,
             "min_score": head.MIN_SCORE,
+            "maps": head.MAPS,
         }
 
     def propose(self, features: Features) -> Words:
@@ -65,7 +78,7 @@ class RibbonHead(ProposalHead):
         ):
             output = outputs[image, :height, :width]
             for curve, score in self._trace(
-                output[..., 0].sigmoid().numpy(), output[..., 1:].numpy()
+                output[..., 0].sigmoid().numpy(), output[..., 1:6].numpy()
             ):
                 images.append(image)
                 curves.append(self.stride * curve)
@@ -82,51 +95,35 @@ class RibbonHead(ProposalHead):
         return torch.arange(len(words), device=words.images.device), turned
 
     def losses(
-        self, features: Features, truth: Words, ignored: Words
+        self,
+        features: Features,
+        truth: Words,
+        ignored: Words,
+        lines: tuple[Words, Words] | None = None,
     ) -> tuple[dict[str, Tensor], Words]:
-        outputs = self.predict(features)
-        count, height, width, _ = outputs.shape
-        positive, counted, edges = (
-            np.zeros((count, height, width), bool),
-            np.ones((count, height, width), np.uint8),
-            [],
-        )
-        words, ignored = truth.to("cpu"), ignored.to("cpu")
-        regions = ignored.beziers.polygons(8)
-        for image in range(count):
-            curves = words.points[words.images == image].numpy() / self.stride
-            owners, points = draw_ribbons(curves, (height, width))
-            positive[image] = owners >= 0
-            edges.append(points)
-            for polygon in regions[ignored.images == image].numpy():
-                cv2.fillPoly(counted[image], [(polygon / self.stride).astype(np.int32)], 0)
+        """As `ProposalHead.losses`.
 
-        on = outputs.new_tensor(positive, dtype=torch.bool)
-        targets = outputs.new_tensor(np.concatenate(edges)) - (on.nonzero()[:, None, [2, 1]] + 0.5)
-        heights = (targets[:, 0] - targets[:, 1]).norm(dim=1).clamp(min=1)
-        wanted = torch.column_stack([heights.log(), targets.flatten(1) / heights[:, None]])
-        # A word's cells grow with the square of its size. This keeps large ones from dominating.
-        weights = (4 / heights).clamp(max=1)
-        shape = (weights * (outputs[on][:, 1:] - wanted).abs().sum(1)).sum() / weights.sum().clamp(
-            min=1
-        )
-
-        cells = outputs.new_tensor(counted).index_put((on,), weights)
-        logits, labels = outputs[..., 0], on.float()
-        entropy = F.binary_cross_entropy_with_logits(logits, labels, cells, reduction="sum")
-        marked = cells * logits.sigmoid()
-        return {
-            "loss_ribbon": 0.5 * entropy / weights.sum().clamp(min=0.003 * cells.numel()),
-            "loss_dice": 1 - (2 * marked[on].sum() + 1) / (marked.sum() + weights.sum() + 1),
-            "loss_curve": shape,
-        }, truth
+        Args:
+            lines: the truth and the don't-care regions of the line map. Curves that adjoin are
+                one line. By default, each word is a line.
+        """
+        words, *others = self.predict(features).split(6, dim=3)
+        losses = ribbon_losses(words, truth, ignored, self.stride)
+        for outputs in others:
+            own = ribbon_losses(outputs, *(lines or (truth, ignored)), self.stride, joined=True)
+            losses |= {f"{name}_lines": loss for name, loss in own.items()}
+        return losses, truth
 
     def forward(self, features: Tensor) -> Tensor:
-        """(N, C, h, w) -> (N, 6, h, w)."""
-        return self.output(self.tower(features))
+        """(N, C, h, w) -> (N, 6 * len(maps), h, w)."""
+        x = self.tower(features)
+        if "lines" not in self.maps:
+            return self.output(x)
+        context = F.interpolate(self.line_context(features), x.shape[2:], mode="bilinear")
+        return torch.cat([self.output(x), self.line_output(F.relu(x + context))], dim=1)
 
     def predict(self, features: Features) -> Tensor:
-        """(N, H / stride, W / stride, 6)."""
+        """(N, H / stride, W / stride, 6 * len(maps))."""
         return self(features.maps[self.name]).float().permute(0, 2, 3, 1)
 
     def _trace(self, scores: np.ndarray, shapes: np.ndarray) -> list[tuple[np.ndarray, float]]:
@@ -148,3 +145,19 @@ class RibbonHead(ProposalHead):
                 sample = edges[start : end : 1 + (end - start) // _MAX_CELLS]
                 found.append((trace_ribbon(sample, INSET), float(scores[start:end].mean())))
         return found
+
+
+def _output_layer(channels: int) -> nn.Conv2d:
+    """Gives the score, the log height, and the way to the top and bottom edge in text heights."""
+    layer = nn.Conv2d(channels, 6, 1)
+    nn.init.normal_(layer.weight, std=0.01)
+    layer.bias = nn.Parameter(torch.tensor([-3, _TYPICAL_HEIGHT, 0, -0.5, 0, 0.5]))
+    return layer
+
+
+def _context(channels: int) -> nn.Sequential:
+    """Looks across the spaces of a line, at half the resolution. It starts by adding nothing."""
+    spread = nn.Conv2d(channels, channels, 3, padding=(1, 2), dilation=(1, 2), bias=False)
+    norm = nn.BatchNorm2d(channels)
+    nn.init.zeros_(norm.weight)
+    return nn.Sequential(conv_bn_relu(channels, channels, stride=2, size=4), spread, norm)
