@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -55,5 +56,7 @@ def train(args: argparse.Namespace) -> int:
         print(f"{row.data:14}{row.samples:8}  {row.metric:10}{row.before:8.2f}{row.after:8.2f}")
     if not outcome.improved:
         print("Training did not help on the held-out data, so the starting weights were kept.")
-    print(f"Saved {args.output}. Use it with --model.")
-    return 0
+    print(f"Saved {outcome.path}. Use it with --model.")
+    if outcome.path != args.output:
+        print(f"bcsr: {args.output} appeared meanwhile, and was left as it is", file=sys.stderr)
+    return int(outcome.path != args.output)

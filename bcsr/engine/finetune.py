@@ -1,18 +1,18 @@
 """Fine-tunes a trained model on a user's data, behind `bcsr train`."""
 
 import logging
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog
 from detectron2.engine import HookBase
+from detectron2.evaluation import DatasetEvaluator
 from detectron2.utils.events import EventWriter
 
 from bcsr.config import default_config, merge_config, usable_device
@@ -20,14 +20,17 @@ from bcsr.data import Record
 from bcsr.data.records import is_crop
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.errors import InputError
+from bcsr.evaluation import SpottingEvaluator
 from bcsr.modeling.growth import grow_alphabet
 from bcsr.modeling.weights import SHIPPED, load_state, read_model, save_model, task_of
 from bcsr.structures import Alphabet
 
 from .trainer import Trainer
+from .workspace import MODEL, WORDS, publish, workspace
 
 logger = logging.getLogger(__name__)
 
+T = TypeVar("T")
 Figures = dict[str, tuple[int, float]]
 """Each held-out set's sample count and figure."""
 
@@ -61,6 +64,7 @@ class Row(NamedTuple):
 class Outcome(NamedTuple):
     rows: list[Row]
     improved: bool
+    path: Path  # Not the one asked for, if a file appeared there meanwhile.
 
 
 @dataclass
@@ -85,16 +89,14 @@ class FineTuning:
 
     def run(self, resume: bool = False) -> Outcome:
         """Train, and save the result or, if it is no better on the held-out data, the start."""
-        folder = self.output.with_name(f"{self.output.name}.run")
-        if self.output.exists():
-            raise InputError(f"{self.output} already exists: choose another name")
-        if (folder / "last_checkpoint").exists() and not resume:
-            raise InputError(f"{folder} holds an interrupted run: pass --resume, or delete it")
         if not (self.records or self.words or self.characters or self.fonts):
             raise InputError(
                 "There is nothing to learn: give labels, --words, --characters or --fonts"
             )
+        with workspace(self.output, resume) as folder:
+            return self._run(folder, resume)
 
+    def _run(self, folder: Path, resume: bool) -> Outcome:
         cfg, tensors, old = self._config(folder)
         datasets, language = self._datasets(cfg), cfg.MODEL.RECOGNITION_HEAD.DICTIONARY
         for name, records in datasets.items():
@@ -124,9 +126,8 @@ class FineTuning:
         if not improved:
             load_state(model, start, self.output)
             cfg.MODEL.RECOGNITION_HEAD.DICTIONARY = language
-        save_model(self.output, model, cfg)
-        shutil.rmtree(folder)
-        return Outcome(rows, improved)
+        save_model(folder / MODEL, model, cfg)
+        return Outcome(rows, improved, publish(folder / MODEL, self.output))
 
     def _step_back(
         self, trainer: Trainer, start: dict[str, Any], before: Figures, after: Figures
@@ -192,8 +193,7 @@ class FineTuning:
             words, held_out = _split(sorted(set(self.words)), "words")
             unseen = Synthesiser(alphabet=alphabet, fonts=self.fonts, words=held_out)
             datasets[_WORDS] = list(synthetic_records(unseen, _SYNTHETIC_SAMPLES, "words"))
-            path = Path(cfg.OUTPUT_DIR, "words.txt")
-            path.parent.mkdir(parents=True, exist_ok=True)
+            path = Path(cfg.OUTPUT_DIR, WORDS)
             path.write_text("\n".join(words), encoding="utf-8")
             cfg.INPUT.SYNTH.WORDS = str(path)
         if not datasets:
@@ -244,7 +244,7 @@ def _units(records: Sequence[Record], task: str) -> list[Record]:
     return usable
 
 
-def _split[T](items: Sequence[T], noun: str) -> tuple[list[T], list[T]]:
+def _split(items: Sequence[T], noun: str) -> tuple[list[T], list[T]]:
     """A training part and a held-out part, the same on every run."""
     if len(items) < 2:
         raise InputError(
@@ -276,3 +276,9 @@ class _QuietTrainer(Trainer):
 
     def build_writers(self) -> list[EventWriter]:
         return []
+
+    @classmethod
+    def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:
+        if cfg.TASK == "spot":  # One that writes no file.
+            return SpottingEvaluator(Alphabet(cfg.MODEL.ALPHABET))
+        return super().build_evaluator(cfg, dataset_name)

@@ -55,3 +55,12 @@ def test_fine_tuning_drops_a_dictionary_that_hurts(run, monkeypatch, without, la
     run("synth -o words -n 6")
     run("train words --minutes 0.005")
     assert language == read_model("model.safetensors")[0].MODEL.RECOGNITION_HEAD.DICTIONARY
+
+
+def test_a_file_that_appears_at_the_output_is_kept_and_so_is_the_model(run, monkeypatch):
+    monkeypatch.setattr("bcsr.engine.finetune._SYNTHETIC_SAMPLES", 8)
+    output = Path("model.safetensors")
+    monkeypatch.setattr("bcsr.engine.Trainer.train", lambda _: output.write_text("mine") and None)
+    run("synth -o words -n 6")
+    assert "Saved model-2.safetensors" in run("train words", code=1).out
+    assert output.read_text() == "mine" and read_model("model-2.safetensors")
