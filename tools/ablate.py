@@ -24,7 +24,7 @@ from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.engine import Trainer
 from bcsr.evaluation import RecognitionEvaluator, RestorationEvaluator
 from bcsr.evaluation.rapidocr import RapidOCR
-from bcsr.structures import fold
+from bcsr.text.equality import fold
 
 CONFIGS = Path(__file__).parents[1] / "configs" / "ablation"
 PRIORS = {

@@ -8,7 +8,7 @@ from tabulate import tabulate
 from bcsr.data import load_dataset
 from bcsr.data.records import load_image
 from bcsr.evaluation.rapidocr import RapidOCR
-from bcsr.structures import fold
+from bcsr.text.equality import fold
 
 _WORDS = [f"{name}_test" for name in ("iiit5k", "svt", "ic03", "ic13", "ic15", "svtp", "cute80")]
 _BLURRED = [f"textzoom_test_{level}" for level in ("easy", "medium", "hard")]

@@ -21,7 +21,7 @@ from bcsr.data import load_dataset
 from bcsr.data.records import load_image
 from bcsr.data.synth import PrintSynthesiser
 from bcsr.evaluation.rapidocr import RapidOCR
-from bcsr.structures import fold
+from bcsr.text.equality import fold
 
 BANDS = 0, 0.3, 0.5, 0.7, 0.9, 1
 LEVEL = {"straight": 1.0}

@@ -30,9 +30,14 @@ class RapidOCR:
 
     def spot(self, photo: np.ndarray) -> list[tuple[np.ndarray, str, float]]:
         """The (4, 2) corners, text and confidence of each word. Lines are split into words."""
+        return self.read_page(photo)[1]
+
+    def read_page(self, photo: np.ndarray) -> tuple[str, list[tuple[np.ndarray, str, float]]]:
+        """All lines as one text, and the words of `spot`."""
         result = self._engine(_bgr(photo), use_det=True, use_cls=True, return_word_box=True)
-        words = (word for line in result.word_results for word in line) if result.txts else ()
-        return [(np.array(box, float), text, score) for text, score, box in words]
+        lines = getattr(result, "txts", None) or ()
+        words = (word for line in result.word_results for word in line) if lines else ()
+        return "\n".join(lines), [(np.array(box, float), text, score) for text, score, box in words]
 
 
 def _bgr(image: np.ndarray) -> np.ndarray:

@@ -5,12 +5,12 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image
 from torch import Tensor
 
-from bcsr.structures import fold
+from bcsr.text.equality import fold
 
 from .base import RowEvaluator, Rows
+from .degradations import bicubic
 
 
 def psnr(squared_error: Any) -> Any:
@@ -102,7 +102,4 @@ def _restored_and_bicubic(
     item: dict[str, Any], output: dict[str, Any]
 ) -> tuple[np.ndarray, np.ndarray]:
     restored = _array(output["restored"])
-    size = restored.shape[1], restored.shape[0]
-    return restored, np.asarray(
-        Image.fromarray(_array(item["image"])).resize(size, Image.Resampling.BICUBIC)
-    )
+    return restored, bicubic(_array(item["image"]), *restored.shape[:2])

@@ -1,8 +1,7 @@
 """Detection and end-to-end scores for photos."""
 
 import json
-import re
-import string
+import unicodedata
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -16,11 +15,13 @@ from rapidfuzz.distance import Levenshtein
 
 from bcsr.curves.polygons import areas, overlaps
 from bcsr.data import Word
-from bcsr.structures import Alphabet, fold
+from bcsr.structures import Alphabet
+from bcsr.text.equality import caseless, fold
 
 from .base import RowEvaluator, Rows
 
 RULES = "folded", "end-to-end", "word-spotting"
+_SPECIAL = "'!?.:,*\"()·[]/"  # All that the official rules forgive.
 
 
 class Spotted(NamedTuple):
@@ -42,10 +43,11 @@ def score_photo(
     Words pair off one to one at an IoU above 0.5, the most confident first. A prediction with more
     than half of its area in one don't-care region does not count. The rules for text are:
 
-    - "folded": equal after lower-casing and keeping 0-9a-z.
-    - "end-to-end": equal but for case and one special character at either end of the truth.
-    - "word-spotting": equal but for case, once the truth has lost a final 's and outer punctuation.
-      Truths under 3 characters, or with more than letters and hyphens, become don't-care.
+    - "folded": equal in letters and digits, without case.
+    - "end-to-end": equal but for case and one of '!?.:,*"()·[]/ at either end of the truth.
+    - "word-spotting": equal but for case, once the truth has lost a final 's, outer hyphens and
+      those characters. Truths under 3 characters, or with more than letters and hyphens, become
+      don't-care.
 
     With a lexicon, a prediction becomes its nearest entry, or is dropped if that is 2 edits away.
     """
@@ -93,13 +95,14 @@ def summarise_photos(columns: dict[str, np.ndarray]) -> dict[str, float]:
 
 
 def _spottable(text: str) -> str:
-    text = re.sub("'s$", "", text, flags=re.IGNORECASE).strip(string.punctuation + " ")
-    return text if len(text) >= 3 and text.replace("-", "").isalpha() else ""
+    text = caseless(text).removesuffix("'s").strip("-").strip(_SPECIAL + " ")
+    kinds = {unicodedata.category(character)[0] for character in text.replace("-", "")}
+    return text if len(text) >= 3 and kinds <= {"L", "M"} else ""
 
 
 def _nearest(text: str, lexicon: Sequence[str]) -> str | None:
     match = process.extractOne(
-        text, lexicon, scorer=Levenshtein.distance, processor=str.lower, score_cutoff=1
+        text, lexicon, scorer=Levenshtein.distance, processor=caseless, score_cutoff=1
     )
     return match[0] if match else None
 
@@ -107,11 +110,8 @@ def _nearest(text: str, lexicon: Sequence[str]) -> str | None:
 def _same(reading: str, truth: str, rule: str) -> bool:
     if rule == "folded":
         return fold(reading) == fold(truth)
-    reading, truth = reading.lower(), truth.lower()
-    starts, ends = (
-        {0, int(truth[0] in string.punctuation)},
-        {0, int(truth[-1] in string.punctuation)},
-    )
+    reading, truth = caseless(reading), caseless(truth)
+    starts, ends = {0, truth.startswith((*_SPECIAL,))}, {0, truth.endswith((*_SPECIAL,))}
     return any(reading == truth[start : len(truth) - end] for start in starts for end in ends)
 
 

@@ -2,7 +2,7 @@
 
 from bcsr.curves.fitting import fit_bezier
 
-from .alphabet import Alphabet, fold
+from .alphabet import Alphabet
 from .beziers import Beziers
 
-__all__ = ["Alphabet", "Beziers", "fit_bezier", "fold"]
+__all__ = ["Alphabet", "Beziers", "fit_bezier"]

@@ -49,7 +49,16 @@ def test_word_accuracy_and_edit_distance():
         inputs,
         [found("Hote1"), found("ITS"), found("Exit"), found()],
     )
-    assert figures == pytest.approx({"accuracy": 50, "exact": 25, "1-NED": 70, "count": 4})
+    expected = {"accuracy": 50, "exact": 25, "1-NED": 70, "CER": 100 * 12 / 17, "count": 4}
+    assert figures == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("truth", "text"), [("Привет", ""), ("Grüße", "Gre"), ("café", "caf")])
+def test_letters_that_the_model_lacks_still_count(truth, text):
+    assert run(RecognitionEvaluator(ALPHABET), [{"text": truth}], [found(text)])["accuracy"] == 0
+    image = torch.zeros(3, 4, 4, dtype=torch.uint8)
+    inputs, outputs = [{"text": truth, "image": image}], [{"restored": image}]
+    assert run(OutsideReaderEvaluator(lambda _: text), inputs, outputs)["accuracy"] == 0
 
 
 def test_psnr_per_image_and_pooled():
@@ -126,6 +135,14 @@ def test_matching_is_one_to_one_and_spares_dont_care_regions():
     ("rule", "truth", "text", "lexicon", "counts"),
     [
         ("folded", "a-b", "AB", [], (1, 1, 1)),
+        ("folded", "Привет", "Москва", [], (0, 1, 1)),
+        ("folded", "Привет!", "ПРИВЕТ", [], (1, 1, 1)),
+        ("end-to-end", "$5", "5", [], (0, 1, 1)),
+        ("end-to-end", "-5", "5", [], (0, 1, 1)),
+        ("end-to-end", "5%", "5", [], (0, 1, 1)),
+        ("end-to-end", "·cafe\u0301", "CAFÉ", [], (1, 1, 1)),
+        ("word-spotting", "#shop", "shop", [], (0, 0, 0)),
+        ("word-spotting", "-cafe\u0301!", "café", [], (1, 1, 1)),
         ("end-to-end", "a-b", "AB", [], (0, 1, 1)),
         ("end-to-end", "(Shop)", "shop", [], (1, 1, 1)),
         ("end-to-end", "shop!!", "shop", [], (0, 1, 1)),

@@ -10,7 +10,7 @@ from bcsr.curves.polygons import areas, suppress
 from bcsr.curves.ribbons import INSET, draw_ribbons, trace_ribbon
 from bcsr.data import load_dataset
 from bcsr.layers import bezier_align
-from bcsr.structures import Alphabet, Beziers, fit_bezier, fold
+from bcsr.structures import Alphabet, Beziers, fit_bezier
 
 ARC = np.array([[10, 30], [25, 10], [55, 10], [70, 30], [62, 38], [50, 22], [30, 22], [18, 38]])
 
@@ -100,9 +100,8 @@ def test_the_prior_folds_case_and_sends_symbols_to_blank():
     assert folding[alphabet.encode(["0aZ$é"])[0]].argmax(1).tolist() == [0, 10, 35, 36, 36]
 
 
-def test_an_extended_alphabet_keeps_its_numbers_and_its_letters_count():
+def test_an_extended_alphabet_keeps_its_numbers():
     german = Alphabet().extended("Gru\u0308ße\n")
     assert german.characters == Alphabet().characters + "ßü"
-    assert (german.fold("Grüße!"), fold("Grüße!")) == ("grüße", "gre")
     with pytest.raises(ValueError, match="once each"):
         Alphabet("abca")
