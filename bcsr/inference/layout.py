@@ -1,0 +1,244 @@
+"""Reading order: which found lines make a row, and which rows a paragraph.
+
+The page is first turned upright and flattened, so that most lines become level boxes. These are
+cut into columns and rows. Arcs, stacked letters and text at another angle are put in between.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from bcsr.curves.bands import Band
+
+from .columns import Box, Row, blocks, median
+
+Paragraph = list[list[int]]
+
+_LEVEL = np.radians(18)  # How far a line may stray from the page's direction.
+_ARC = np.radians(20)  # Between the two halves of a line that is no longer straight.
+_STACKED = 0.9  # The least length of each stacked letter, in widths of its band.
+_JOIN = 2.5  # The widest gap within an arc, in text heights.
+
+
+class _Lines(NamedTuple):
+    """K lines. Points are complex numbers x + iy.
+
+    Attributes:
+        spine: (K, 3), the start, middle and end of the curve halfway up the text.
+        heights, stacked: (K,)
+    """
+
+    spine: np.ndarray
+    heights: np.ndarray
+    stacked: np.ndarray
+
+
+def arrange(bands: Sequence[Band], texts: Sequence[str]) -> list[Paragraph]:
+    """Paragraphs, of rows, of the indices of found lines, all in reading order.
+
+    Prose is read column by column, and a receipt, form or table row by row.
+    """
+    if len(bands) < 2:
+        return [[[0]]] if bands else []
+    cuts = np.array([b.cuts.take(_thirds(len(b.cuts)), 0) for b in bands], float)
+    sides = cuts[..., 0] + 1j * cuts[..., 1]
+    middle = sides.mean(2)
+    spine = np.column_stack([middle[:, 0], middle[:, 1:3].mean(1), middle[:, 3]])
+    heights = abs(sides[..., 0] - sides[..., 1]).mean(1).clip(min=1e-3)
+    chords, letters = spine[:, 2] - spine[:, 0], np.array([len(text) for text in texts])
+    stacked = (chords.imag > 2 * abs(chords.real)) & (chords.imag > _STACKED * letters * heights)
+    lines = _Lines(spine, heights, stacked & (letters > 1))
+    return _arrange(lines, texts, np.arange(len(bands)))
+
+
+def _thirds(count: int) -> tuple[int, int, int, int]:
+    return 0, (count - 1) // 2, count // 2, count - 1
+
+
+def _arrange(lines: _Lines, texts: Sequence[str], members: np.ndarray) -> list[Paragraph]:
+    spine, heights, stacked = (field[members] for field in lines)
+    halves = np.diff(spine)
+    chords = np.where(stacked, -1j, 1) * halves.sum(1)
+    bent = (abs(np.angle(halves[:, 1] * halves[:, 0].conj())) > _ARC) & (
+        abs(halves).sum(1) > 2 * heights
+    )
+    turn = np.exp(-1j * _direction(chords, abs(chords) * np.where(bent, 0.3, 1)))
+    spine, chords = spine * turn, chords * turn
+    # A lone letter shows its direction poorly.
+    leeway = np.where(abs(chords) < 2 * heights, 2 * _LEVEL, _LEVEL)
+    loose = bent | stacked | (abs(np.angle(chords)) > leeway)
+
+    chains = _chains(spine, heights, loose, ~stacked) if loose.any() else []
+    level = ~loose
+    level[[i for chain in chains for i in chain]] = False
+    boxes = _boxes(spine[level], heights[level], members[level], texts)
+    paragraphs = [paragraph for block in blocks(boxes) for paragraph in _paragraphs(block)]
+    ordered = [[[box.index for box in row] for row in paragraph] for paragraph in paragraphs]
+    if not chains:
+        return ordered
+
+    insets = []
+    for group in _groups(chains, spine, heights, bent | stacked):
+        flat = [i for chain in group for i in chain]
+        inner = [[members[chain].tolist() for chain in group]]
+        if len(group) > 1 and len(flat) < len(members):
+            inner = _arrange(lines, texts, members[flat])
+        points = spine[flat]
+        if len(group) == 1 and (len(flat) > 1 or bent[flat[0]]):  # An arc stands at its apex.
+            points = points.ravel()[[points.size // 2]]
+        reach = heights[flat].mean() / 4
+        top, bottom = points.imag.min() - reach, points.imag.max() + reach
+        insets.append(_Inset(top, bottom, points.real.min(), inner))
+    return _merge(ordered, [paragraph[0][0].y for paragraph in paragraphs], insets)
+
+
+def _direction(chords: np.ndarray, weights: np.ndarray) -> float:
+    """The angle at which most text runs. Where two are as common, it is the more upright one."""
+    angles = np.angle(chords)
+    tried = np.linspace(-np.pi, np.pi, 36, endpoint=False)
+    votes = np.bincount(np.rint((angles + np.pi) * 18 / np.pi).astype(int) % 36, weights, 36)
+    votes = 2 * votes + votes.take(range(-1, 35)) + votes.take(range(1, 37), mode="wrap")
+    mode = tried[(votes * (2 + np.cos(tried))).argmax()]
+    near = np.cos(angles - mode) > np.cos(_LEVEL)
+    return float(np.angle((chords * weights)[near].sum()))
+
+
+def _boxes(
+    spine: np.ndarray, heights: np.ndarray, indices: np.ndarray, texts: Sequence[str]
+) -> list[Box]:
+    levels = _flattened(spine, heights) if len(spine) > 3 else spine.imag.mean(1)
+    columns = spine.real.min(1), spine.real.max(1), levels, heights, indices
+    each = zip(*(column.tolist() for column in columns), strict=True)
+    return [Box(x0, x1, y, height, index, texts[index]) for x0, x1, y, height, index in each]
+
+
+def _flattened(spine: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    """The (K,) levels that lines would have without the page's curl and perspective.
+
+    The sag is a low polynomial of the position, fitted to how much each half of a line rises.
+    """
+    points = spine - spine.mean()
+    x, y = (v / max(abs(v).max(), heights.max()) for v in (points.real, points.imag))
+    terms = np.stack([x, x * y, x * x, x * y * y, x * x * y, x**3], -1)
+    steps, rises = np.diff(terms, axis=1).reshape(-1, 6), np.diff(points.imag).ravel()
+    height, weights = heights.repeat(2), np.ones(len(rises))
+    for _ in range(3):
+        # Each end is placed to a tenth of its height, and a sag of over a line is a surprise.
+        weighted = steps.T * (weights / (0.1 * height) ** 2)
+        sag = np.linalg.solve(weighted @ steps + np.eye(6) / height.mean() ** 2, weighted @ rises)
+        weights = 1 / (1 + ((steps @ sag - rises) / (0.2 * height)) ** 2)
+    return (spine.imag - terms @ sag).mean(1)
+
+
+def _paragraphs(rows: list[Row]) -> list[list[Row]]:
+    """A column's rows, cut at wide spaces, changes of size, indents and short last lines."""
+    levels = [sum(box.y for box in row) / len(row) for row in rows]
+    sizes = [max(row, key=lambda box: box.x1 - box.x0).height for row in rows]
+    pitches = sorted(b - a for a, b in pairwise(levels)) or [0]
+    pitch, right = pitches[len(pitches) // 3], median([row[-1].x1 for row in rows])
+    prose = [len(row) == 1 and row[0].text.count(" ") > 2 for row in rows] + [False]
+    paragraphs = [[rows[0]]]
+    for i, (above, row) in enumerate(pairwise(rows), 1):
+        small, large = sorted(sizes[i - 1 : i + 1])
+        step = levels[i] - levels[i - 1]
+        ended = above[-1].text.endswith((".", "!", "?", ":", '"', "”", "»", ")"))
+        after = rows[min(i + 1, len(rows) - 1)]
+        indent = row[0].x0 - max(above[0].x0, after[0].x0)
+        if (
+            step > max(min(1.4 * pitch, 3.2 * small), 1.3 * large)
+            or large > 1.6 * small
+            or (prose[i] and prose[i + 1] and 0.7 * small < indent and _flush(row, after))
+            or (prose[i] and ended and above[-1].x1 < right - 4 * small < row[-1].x1)
+        ):
+            paragraphs.append([])
+        paragraphs[-1].append(row)
+    return paragraphs
+
+
+def _flush(row: Row, after: Row) -> bool:
+    """Whether an indented row reaches too far to the right to be centred on the next."""
+    return after[-1].x1 - row[-1].x1 < (row[0].x0 - after[0].x0) / 2
+
+
+def _chains(
+    spine: np.ndarray, heights: np.ndarray, loose: np.ndarray, joins: np.ndarray
+) -> list[list[int]]:
+    """The runs of lines that go on from each other's ends and hold a `loose` one."""
+    first, second = np.exp(1j * np.angle(np.diff(spine))).T
+    half_bend = np.exp(0.5j * np.angle(second / first))
+    entering, leaving = first / half_bend, second * half_bend
+    tree = shapely.STRtree(_points(spine[:, 0]))
+    i, j = tree.query(_points(spine[:, 2]), "dwithin", _JOIN * heights)
+    gaps = (spine[j, 0] - spine[i, 2]) / (leaving[i] * np.sqrt(entering[j] / leaving[i]))
+    small, large = np.minimum(heights[i], heights[j]), np.maximum(heights[i], heights[j])
+    fits = (abs(gaps.imag) < small / 2) & (gaps.real > -small) & (large < 1.6 * small)
+    fits &= (i != j) & joins[i] & joins[j] & ((entering[j] / leaving[i]).real > 0.6)
+
+    ending = {k: [k] for k in range(len(spine))}
+    starting = dict(ending)
+    for _, a, b in sorted(zip(abs(gaps[fits]), i[fits].tolist(), j[fits].tolist(), strict=True)):
+        if a in ending and b in starting and ending[a] is not starting[b]:
+            chain = ending.pop(a)
+            chain += starting.pop(b)
+            ending[chain[-1]] = chain
+    return [chain for chain in starting.values() if loose[chain].any()]
+
+
+def _groups(
+    chains: list[list[int]], spine: np.ndarray, heights: np.ndarray, alone: np.ndarray
+) -> list[list[list[int]]]:
+    """Straight chains that run side by side, as the lines of one tilted label do, put together."""
+    ends = np.array([[spine[chain[0], 0], spine[chain[-1], 2]] for chain in chains])
+    chords, sizes = ends[:, 1] - ends[:, 0], heights[[chain[0] for chain in chains]]
+    turns = [
+        np.angle(np.diff(spine[chain, ::2]).ravel() * c.conj())
+        for chain, c in zip(chains, chords, strict=True)
+    ]
+    straight = np.array(
+        [
+            abs(t).max() < _LEVEL / 2 and not alone[c].any()
+            for c, t in zip(chains, turns, strict=True)
+        ]
+    )
+    segments = shapely.linestrings(np.stack([ends.real, ends.imag], -1))
+    i, j = shapely.STRtree(segments).query(segments, "dwithin", _JOIN * sizes)
+    together = straight[i] & straight[j] & (abs(np.angle(chords[i] * chords[j].conj())) < _LEVEL)
+    groups = [[k] for k in range(len(chains))]
+    for a, b in zip(i[together].tolist(), j[together].tolist(), strict=True):
+        if groups[a] is not groups[b]:
+            small, large = sorted((groups[a], groups[b]), key=len)
+            large += small
+            for k in small:
+                groups[k] = large
+    return [[chains[k] for k in group] for first, group in enumerate(groups) if group[0] == first]
+
+
+def _points(points: np.ndarray) -> np.ndarray:
+    return shapely.points(points.real, points.imag)
+
+
+class _Inset(NamedTuple):
+    top: float
+    bottom: float
+    left: float
+    paragraphs: list[Paragraph]
+
+
+def _merge(paragraphs: list[Paragraph], tops: list[float], insets: list[_Inset]) -> list[Paragraph]:
+    """Puts each inset before the first paragraph that starts lower. Those abreast go rightwards."""
+    shelves: list[list[_Inset]] = []
+    for inset in sorted(insets):
+        if not shelves or inset.top > shelves[-1][0].bottom:
+            shelves.append([])
+        shelves[-1].append(inset)
+    merged, done = [], 0
+    for shelf in shelves:
+        while done < len(tops) and tops[done] < shelf[0].top:
+            merged.append(paragraphs[done])
+            done += 1
+        for inset in sorted(shelf, key=lambda inset: inset.left):
+            merged += inset.paragraphs
+    return merged + paragraphs[done:]
