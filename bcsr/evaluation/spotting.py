@@ -51,34 +51,54 @@ def score_photo(
 
     With a lexicon, a prediction becomes its nearest entry, or is dropped if that is 2 edits away.
     """
-    found = sorted(found, key=lambda word: -word.score)
+    legible = [not word.get("ignore") for word in truth]
+    pairs = _pair(truth, found, legible)
+    hits, missed, extra = pair_texts(truth, found, rule, lexicon)
+    return {
+        "detection_hits": sum(j is not None for j in pairs.values()),
+        "detection_predictions": len(pairs),
+        "detection_truths": sum(legible),
+        "text_hits": hits,
+        "text_predictions": hits + len(extra),
+        "text_truths": hits + len(missed),
+    }
+
+
+def pair_texts(
+    truth: Sequence[Word],
+    found: Sequence[Spotted],
+    rule: str = "folded",
+    lexicon: Sequence[str] = (),
+) -> tuple[int, list[str], list[str]]:
+    """By `score_photo`'s rules: the number of hits, the texts missed, and the false ones."""
+    texts = [_spottable(w["text"]) if rule == "word-spotting" else w["text"] for w in truth]
+    cared = [bool(text) and not w.get("ignore") for text, w in zip(texts, truth, strict=True)]
+    if lexicon:
+        found = [w._replace(text=text) for w in found if (text := _nearest(w.text, lexicon))]
+    pairs = _pair(truth, found, cared)
+    hits = {
+        j: i for i, j in pairs.items() if j is not None and _same(found[i].text, texts[j], rule)
+    }
+    missed = [text for j, text in enumerate(texts) if cared[j] and j not in hits]
+    return len(hits), missed, [found[i].text for i, j in pairs.items() if j not in hits]
+
+
+def _pair(
+    truth: Sequence[Word], found: Sequence[Spotted], cared: Sequence[bool]
+) -> dict[int, int | None]:
+    """For each prediction that counts, the index of its true word, if it has one."""
     regions = areas([word["polygon"] for word in truth]), areas([word.polygon for word in found])
     shared = overlaps(regions[1], regions[0])
     truth_area, found_area = shapely.area(regions[0]), shapely.area(regions[1])[:, None]
     paired, inside = shared > 0.5 * (found_area + truth_area - shared), shared > 0.5 * found_area
-
-    legible = np.array([not word.get("ignore") for word in truth], bool)
-    texts = [
-        _spottable(word["text"]) if rule == "word-spotting" else word["text"] for word in truth
-    ]
-    readings = [_nearest(word.text, lexicon) if lexicon else word.text for word in found]
-    cared = legible & np.array([bool(text) for text in texts], bool)
-    kept = np.array([text is not None for text in readings], bool)
-
-    counts: dict[str, float] = {}
-    for task, truths, predictions in (
-        ("detection", legible, np.ones_like(kept)),
-        ("text", cared, kept),
-    ):
-        predictions = predictions & ~inside[:, ~truths].any(1)
-        free, hits = truths.copy(), 0
-        for i in np.flatnonzero(predictions):
-            for j in np.flatnonzero(paired[i] & free)[:1]:
-                free[j] = False
-                hits += task == "detection" or _same(readings[i] or "", texts[j], rule)
-        figures = {"hits": hits, "predictions": predictions.sum(), "truths": truths.sum()}
-        counts |= {f"{task}_{name}": float(value) for name, value in figures.items()}
-    return counts
+    free = np.array(cared, bool)
+    counted = np.flatnonzero(~inside[:, ~free].any(1)).tolist()
+    pairs: dict[int, int | None] = {}
+    for i in sorted(counted, key=lambda i: -found[i].score):
+        pairs[i] = None
+        for j in np.flatnonzero(paired[i] & free)[:1].tolist():
+            pairs[i], free[j] = j, False
+    return pairs
 
 
 def summarise_photos(columns: dict[str, np.ndarray]) -> dict[str, float]:
