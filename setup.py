@@ -1,18 +1,14 @@
-"""Builds the compiled operators, `bcsr._C`. The package's metadata is in pyproject.toml."""
+"""Builds the compiled operators, `bcsr._C`, if the build can see torch.
+
+pip's isolated build cannot, so a plain install is pure Python and needs no compiler. The package's
+metadata is in pyproject.toml.
+"""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from setuptools import Extension, setup
-
-try:
-    import torch
-    from torch.utils.cpp_extension import CUDA_HOME, BuildExtension, CppExtension, CUDAExtension
-except ModuleNotFoundError as error:
-    raise SystemExit(
-        f"bcsr is compiled against the torch that will run it, and found none ({error}).\n"
-        "Install torch first, then run: pip install --no-build-isolation ."
-    ) from error
 
 
 def sources(pattern: str) -> list[str]:
@@ -20,6 +16,9 @@ def sources(pattern: str) -> list[str]:
 
 
 def extension() -> Extension:
+    import torch
+    from torch.utils.cpp_extension import CUDA_HOME, CppExtension, CUDAExtension
+
     # GCC's vectoriser gives up on loops that compare floats unless maths cannot trap, and on int
     # indices under the wrapping overflow that Python's own flags ask for.
     compile_args = ["-O3", "-g0", "-fno-trapping-math", "-fstrict-overflow", "-fno-wrapv"]
@@ -45,4 +44,9 @@ def extension() -> Extension:
     )
 
 
-setup(ext_modules=[extension()], cmdclass={"build_ext": BuildExtension})
+if find_spec("torch"):
+    from torch.utils.cpp_extension import BuildExtension
+
+    setup(ext_modules=[extension()], cmdclass={"build_ext": BuildExtension})
+else:
+    setup()

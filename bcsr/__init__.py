@@ -1,6 +1,6 @@
 """Find, read and restore small, blurred and curved text.
 
-torch and detectron2 are imported on first use, so that the command starts at once.
+Reading and restoring need neither torch nor detectron2. Training does.
 """
 
 from __future__ import annotations
@@ -26,7 +26,9 @@ _PACKAGES = (
     "config",
     "data",
     "engine",
+    "errors",
     "evaluation",
+    "export",
     "inference",
     "layers",
     "modeling",
@@ -34,11 +36,16 @@ _PACKAGES = (
 )
 
 
-def load(*paths: str | Path, device: str | None = None, dictionary: bool = True) -> Model:
+def load(
+    *paths: str | Path,
+    device: str | None = None,
+    dictionary: bool = True,
+    threads: int | None = None,
+) -> Model:
     """The shipped models, or those in the given files. See `bcsr.inference.Model`."""
     from bcsr.inference import Model
 
-    return Model(paths, device, dictionary=dictionary)
+    return Model(paths, device, dictionary=dictionary, threads=threads)
 
 
 def add_bcsr_config(cfg: CfgNode) -> None:

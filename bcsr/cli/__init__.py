@@ -14,7 +14,7 @@ from typing import NoReturn
 import bcsr
 from bcsr.errors import InputError
 
-from . import data, export, images, synth, train
+from . import data, export, images, synth, train, upgrade
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -43,7 +43,7 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"bcsr {bcsr.__version__}")
     parser.set_defaults(plugin=[])
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in images, data, synth, train, export:
+    for module in images, data, synth, train, export, upgrade:
         module.add_commands(commands)
     return parser.parse_args(argv)
 

@@ -12,7 +12,7 @@ import bcsr
 from bcsr.errors import InputError
 
 from .data import add_data_keys
-from .model import add_model_keys
+from .model import RETIRED_KEYS, add_model_keys
 
 PathManager.set_logging(False)  # iopath's telemetry does nothing but print a traceback.
 
@@ -23,6 +23,8 @@ def add_keys(cfg: CfgNode) -> None:
     cfg.TASK = "read"
     add_model_keys(cfg.MODEL)
     add_data_keys(cfg)
+    for key in RETIRED_KEYS:
+        cfg.register_deprecated_key(key)
     _add_solver_keys(cfg.SOLVER)
 
     cfg.TEST.BATCH_SIZE = 64

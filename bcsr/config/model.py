@@ -4,6 +4,9 @@ from detectron2.config import CfgNode
 
 from bcsr.text.charset import ALPHANUMERIC, PRINTABLE_ASCII
 
+RETIRED_KEYS = "MODEL.RECOGNITION_HEAD.CALIBRATION", "MODEL.RECOGNITION_HEAD.MIN_SCORE"
+"""Keys in the configs and model files of format version 1 that are passed over."""
+
 
 def add_model_keys(model: CfgNode) -> None:
     _add_reader_keys(model)
@@ -61,14 +64,21 @@ def _add_reader_keys(model: CfgNode) -> None:
     model.RECOGNITION_HEAD.BEAMS = 1
     # A trained model whose recognition head this one takes over and keeps frozen.
     model.RECOGNITION_HEAD.FROZEN_FROM = ""
-    # The slope and offset that turn a score's logit into that of a probability; empty for none.
-    model.RECOGNITION_HEAD.CALIBRATION = []
-    # Words with a lower final score are dropped.
-    model.RECOGNITION_HEAD.MIN_SCORE = 0.0
-    # A CTC head's doubtful readings favour numbers and this language's words; empty for none.
+    # A CTC head's doubtful readings favour numbers, and the words of this language or of "all".
+    # Empty for no dictionary.
     model.RECOGNITION_HEAD.DICTIONARY = ""
-    # Words read with less confidence are read again along the proposal head's other curves.
+    # A crop that is read with less certainty is read again: turned, stretched and by its outline.
     model.RECOGNITION_HEAD.RETRY_BELOW = 0.7
+
+    # Logistic regressions that give the chance that a text is right: a weight for the logit of each
+    # input, then an offset. If empty, the inputs are multiplied. tools/calibrate.py fits them.
+    model.CONFIDENCE = CfgNode()
+    # Of a reader. Its input is the probability of the text.
+    model.CONFIDENCE.READING = []
+    # Of a spotter. Its inputs are READING's result and the score of the ribbon.
+    model.CONFIDENCE.WORD = []
+    # Of a spotter. Its input is the product of WORD's results along a line.
+    model.CONFIDENCE.LINE = []
 
 
 def _add_recognizer_keys(model: CfgNode) -> None:

@@ -29,13 +29,11 @@ class Ribbons(NamedTuple):
         bands: the text that each marks.
         scores: (K,) the mean chance that its cells are text.
         labels: (h, w), the ribbon that each cell belongs to, or -1.
-        cells: (K, 2), the row and column of a cell near the middle of each.
     """
 
     bands: list[Band]
     scores: np.ndarray
     labels: np.ndarray
-    cells: np.ndarray
 
 
 class _Groups(NamedTuple):
@@ -66,7 +64,7 @@ def trace_ribbons(marks: np.ndarray, min_score: float) -> Ribbons:
     index = np.flatnonzero(marked)
     index = index[labels.flat[index].argsort(kind="stable")]
     numbers = np.full(count, -1, np.int32)
-    nothing = Ribbons([], np.zeros(0), labels * 0 - 1, np.zeros((0, 2), int))
+    nothing = Ribbons([], np.zeros(0), labels * 0 - 1)
     if not len(index):
         return nothing
     groups = _Groups.of(labels.flat[index])
@@ -88,7 +86,7 @@ def trace_ribbons(marks: np.ndarray, min_score: float) -> Ribbons:
     starts, counts = groups.starts[real], groups.counts[real]
     for k in np.flatnonzero(winding):
         bands[k] = _follow(edges[starts[k] : starts[k] + counts[k]]) or bands[k]
-    return Ribbons(bands, scores, numbers[labels], cells[starts + counts // 2])
+    return Ribbons(bands, scores, numbers[labels])
 
 
 def _fit_cubics(edges: np.ndarray, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:

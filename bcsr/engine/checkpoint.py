@@ -12,13 +12,8 @@ from torch import nn
 
 from bcsr.errors import WeightsError
 from bcsr.files import atomic_write
-from bcsr.modeling.weights import (
-    FORMAT_VERSION,
-    load_state,
-    read_model,
-    require_alphabet,
-    resolve,
-)
+from bcsr.modeling.weights import load_state, load_weights, require_alphabet
+from bcsr.networks.model_file import FORMAT_VERSION
 
 
 class Checkpointer(DetectionCheckpointer):
@@ -50,6 +45,9 @@ class Checkpointer(DetectionCheckpointer):
     def load(self, path: str, checkpointables: list[str] | None = None) -> dict[str, Any]:
         if not path:
             return {}
+        if Path(path).suffix != ".pth":
+            load_weights(self.model, path, self._alphabet)
+            return {}
         state = _read(path)
         require_alphabet(state.get("alphabet", self._alphabet), self._alphabet, path)
         load_state(self.model, state.pop("model"), path)
@@ -59,9 +57,6 @@ class Checkpointer(DetectionCheckpointer):
 
 
 def _read(path: str) -> dict[str, Any]:
-    if resolve(path).suffix != ".pth":
-        cfg, tensors = read_model(path)
-        return {"model": tensors, "alphabet": cfg.MODEL.ALPHABET}
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (OSError, EOFError, RuntimeError, pickle.UnpicklingError) as error:

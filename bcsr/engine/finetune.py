@@ -21,8 +21,10 @@ from bcsr.data.records import is_crop
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.errors import InputError
 from bcsr.evaluation import SpottingEvaluator
+from bcsr.modeling import save_model
 from bcsr.modeling.growth import grow_alphabet
-from bcsr.modeling.weights import SHIPPED, load_state, read_model, save_model, task_of
+from bcsr.modeling.weights import load_state, read_model, task_of
+from bcsr.networks.model_file import SHIPPED
 from bcsr.structures import Alphabet
 
 from .trainer import Trainer

@@ -17,7 +17,7 @@ from detectron2.evaluation.testing import flatten_results_dict
 from detectron2.utils import comm
 from torchvision.utils import make_grid
 
-from bcsr.modeling.weights import save_model
+from bcsr.modeling import save_model
 
 logger = logging.getLogger(__name__)
 

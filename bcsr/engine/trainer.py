@@ -31,11 +31,11 @@ from torch.utils.data import DataLoader
 from bcsr.data import load_dataset
 from bcsr.data.loaders import Batch, build_test_loader, build_train_loader
 from bcsr.errors import DataError, InputError
-from bcsr.modeling import BezierSpotter
 
 from . import tasks
 from .checkpoint import Checkpointer
 from .hooks import SampleImages, Saver, Validation
+from .pipelined import as_users_get_it
 from .solver import Schedule, build_optimizer, uses_bfloat16
 from .subsets import select_subset
 
@@ -101,9 +101,6 @@ class Trainer(DefaultTrainer):
     def train(self) -> dict[str, Any]:
         """Train until MAX_ITER or MAX_MINUTES, and return the last evaluation."""
         _ = self._tests  # Fail now, not after hours.
-        for part in self.bare_model.modules():
-            if isinstance(part, BezierSpotter) and part.dictionary:
-                part.dictionary.load()
         self._batches = self.build_train_loader(self.cfg, self.seed, self.start_iter)
         self.iter = self.start_iter
         logger.info("Training from iteration %d", self.iter)
@@ -123,9 +120,15 @@ class Trainer(DefaultTrainer):
         """As `test` on the model in training, with the datasets loaded only once."""
         results = {}
         for name, (loader, evaluator) in self._tests.items():
-            results[name] = inference_on_dataset(self.bare_model, loader, evaluator)
+            results[name] = inference_on_dataset(
+                as_users_get_it(self.bare_model), loader, evaluator
+            )
             print_csv_format(results[name])
         return next(iter(results.values())) if len(results) == 1 else results
+
+    @classmethod
+    def test(cls, cfg: CfgNode, model: nn.Module, evaluators: Any = None) -> dict[str, Any]:
+        return super().test(cfg, as_users_get_it(model), evaluators)
 
     @cached_property
     def _tests(self) -> dict[str, tuple[DataLoader[Any], DatasetEvaluator]]:

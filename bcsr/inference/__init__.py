@@ -1,6 +1,6 @@
 """Reading and restoring images with trained models."""
 
 from .model import Model
-from .results import Result, Word
+from .results import Line, Result, Word
 
-__all__ = ["Model", "Result", "Word"]
+__all__ = ["Line", "Model", "Result", "Word"]

@@ -5,6 +5,7 @@ from .hrnet import HRNet
 from .meta_arch.bcsr import BCSR
 from .meta_arch.recognizer import TextRecognizer
 from .meta_arch.spotter import BezierSpotter
+from .networks import networks_of
 from .priors import Prior, PriorGenerator
 from .proposal_heads import ProposalHead
 from .recognition_heads import CTCHead, RecognitionHead
@@ -16,8 +17,9 @@ from .registry import (
     RECTIFIER_REGISTRY,
     SR_NETWORK_REGISTRY,
 )
+from .saving import save_model
 from .sr_networks import SRNetwork
-from .weights import load_model, save_model
+from .weights import load_model
 from .words import Features, Words
 
 __all__ = [
@@ -41,5 +43,6 @@ __all__ = [
     "TextRecognizer",
     "Words",
     "load_model",
+    "networks_of",
     "save_model",
 ]

@@ -1,8 +1,6 @@
 """Straightens words with BezierAlign."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import batched
 from typing import Any
 
 import torch
@@ -10,12 +8,11 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
+from bcsr.curves.bands import strip_width
 from bcsr.layers import bezier_align
 
 from .words import Features, Words
 
-_WIDTH_STEP = 16
-_MAX_WIDTH = 4096
 _CANONICAL_HEIGHT, _CANONICAL_STRIDE = 96, 8
 
 
@@ -64,10 +61,9 @@ class BezierPooler(nn.Module):
         }
 
     def widths(self, aspect_ratios: Tensor) -> Tensor:
-        """Columns for text of each aspect ratio, in few enough steps that words share widths."""
-        ideal = self.base_width + self.width_per_aspect * aspect_ratios.detach()
-        step = _WIDTH_STEP * (ideal / 128).log2().floor().clamp(min=0).exp2()
-        return ((ideal / step).round() * step).clamp(2 * _WIDTH_STEP, _MAX_WIDTH).long()
+        """The (K,) columns for text of (K,) aspect ratios."""
+        rule = self.base_width, self.width_per_aspect
+        return torch.tensor([strip_width(ratio, *rule) for ratio in aspect_ratios.tolist()])
 
     def shared_width(self, words: Words) -> int:
         """One width that suits most of the words: batch norm needs them in one batch."""
@@ -76,19 +72,15 @@ class BezierPooler(nn.Module):
         widths = self.widths(words.aspect_ratios)
         return int(widths.float().quantile(0.6, interpolation="nearest"))
 
-    def groups(
-        self, words: Words, stretch: float = 1, columns: int = 4096
-    ) -> Iterator[tuple[Tensor, int]]:
+    def groups(self, words: Words, columns: int = 4096) -> Iterator[tuple[Tensor, int]]:
         """Indices of words with equal width, and that width; at most `columns` at a time."""
-        members = defaultdict(list)
-        for index, width in enumerate(self.widths(stretch * words.aspect_ratios).tolist()):
-            members[width].append(index)
-        for width, indices in sorted(members.items()):
-            for batch in batched(indices, max(columns // width, 1)):
-                yield words.images.new_tensor(batch), width
+        widths = self.widths(words.aspect_ratios).to(words.images.device)
+        for width in widths.unique().tolist():
+            for batch in (widths == width).nonzero()[:, 0].split(max(columns // width, 1)):
+                yield batch, width
 
-    def forward(self, features: Features, words: Words, width: Any) -> Tensor:
-        """(K, C, height, width) strips. A width in a 0-d tensor stays dynamic when exported."""
+    def forward(self, features: Features, words: Words, width: int) -> Tensor:
+        """(K, C, height, width) strips."""
         size, rois = (self.output_shape.height, width), words.rois
 
         def pool(name: str, rois: Tensor) -> Tensor:

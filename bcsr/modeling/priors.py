@@ -11,15 +11,12 @@ from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 
 from bcsr.structures import Alphabet, Beziers
-from bcsr.structures.alphabet import PADDING
 
 from .meta_arch.recognizer import TextRecognizer
 from .meta_arch.spotter import BezierSpotter
 from .recognition_heads import RecognitionHead
 from .registry import PRIOR_GENERATOR_REGISTRY
 from .words import Words
-
-_LEAST_ODDS = 1e-3
 
 
 class Prior(NamedTuple):
@@ -50,10 +47,6 @@ class PriorGenerator(nn.Module, ABC):
     def __init__(self, *, reader: Any, characters: str) -> None:
         super().__init__()
         self.characters = characters
-        self.replace_reader(reader)
-
-    def replace_reader(self, reader: Any) -> None:
-        """Use another reader of the same kind. Its alphabet may differ."""
         self.reader = reader
         alphabet: Alphabet = reader.alphabet
         self.register_buffer(
@@ -84,18 +77,6 @@ class PriorGenerator(nn.Module, ABC):
         probabilities = self.head.classify(features).float().softmax(2) @ self.folding
         return Prior(probabilities, points, features)
 
-    def odds(self, words: Words) -> Tensor:
-        """(N, P) factors that weaken the classes that are not in a word's text, as it gets surer.
-
-        A dictionary may choose letters that are not the likeliest at their steps, and the restored
-        image should show the same ones.
-        """
-        read = words.texts != PADDING
-        kept = (self.folding[words.texts] * read[..., None]).sum(1) > 0
-        kept[:, -1] = True
-        doubt = 1 - words.scores * read.any(1)
-        return torch.where(kept, 1, doubt.square().clamp(min=_LEAST_ODDS)[:, None])
-
 
 @PRIOR_GENERATOR_REGISTRY.register()
 class SpotterPrior(PriorGenerator):
@@ -119,7 +100,7 @@ class SpotterPrior(PriorGenerator):
                 points = self.reader.proposal_head.propose(features).main(features.sizes).points
         words = Words.unread(torch.arange(images.shape[0], device=images.device), points)
         # The width follows the images, not the curves, so no crop's prior depends on another's.
-        width = self.reader.pooler.widths(torch.ones(()) * images.shape[3] / 32)
+        width = int(self.reader.pooler.widths(torch.tensor([images.shape[3] / 32])))
         return self.reader.pooler(features, words, width), points
 
 

@@ -1,87 +1,65 @@
-"""Model files: safetensors that carry their config, alphabet and format version."""
+"""From model files to torch models."""
 
-import json
 from collections.abc import Mapping
-from importlib.resources import files
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
 import torch
 from detectron2.config import CfgNode, get_cfg
 from detectron2.modeling import build_model
 from torch import Tensor, nn
 
 from bcsr.config import add_keys
+from bcsr.config.model import RETIRED_KEYS
 from bcsr.errors import WeightsError
-from bcsr.files import atomic_write
+from bcsr.networks.model_file import ModelFile, is_shipped
+from bcsr.structures import Alphabet
 
+from .growth import grow_alphabet
 from .registry import PROPOSAL_HEAD_REGISTRY
 
-FORMAT_VERSION = 1
-SHIPPED = "bcsr://"
 # Where parts came from is no concern of a trained model, which must not fetch them when it loads.
-_STARTING_WEIGHTS = (
+STARTING_WEIGHTS = (
     ("BACKBONE", "WEIGHTS"),
     ("PRIOR", "WEIGHTS"),
     ("RECOGNITION_HEAD", "FROZEN_FROM"),
 )
 
 
-def resolve(path: str | Path) -> Path:
-    """A path, in which `bcsr://NAME` stands for a model that comes with the package."""
-    if str(path).startswith(SHIPPED):
-        return Path(
-            str(files("bcsr") / "weights" / f"{str(path).removeprefix(SHIPPED)}.safetensors")
-        )
-    return Path(path)
+def reader_within(config: Mapping[str, Any]) -> tuple[str, str, tuple[str, ...]]:
+    """What a restorer or a spotter with these MODEL keys holds of a reader.
 
-
-def save_model(path: str | Path, model: nn.Module, cfg: CfgNode) -> None:
-    """Write the model in half precision, with the MODEL keys that rebuild it."""
-    # detectron2's keys differ between its versions, so those at their defaults are left out.
-    settings = _differences(cfg.MODEL, get_cfg().MODEL)
-    for key in "WEIGHTS", "DEVICE", "ALPHABET":
-        settings.pop(key, None)
-    for part, key in _STARTING_WEIGHTS:
-        settings.get(part, {}).pop(key, None)
-    metadata = {
-        "format_version": str(FORMAT_VERSION),
-        "alphabet": cfg.MODEL.ALPHABET,
-        "config": json.dumps({"MODEL": settings}),
-    }
-    tensors = {
-        name: _compact(tensor)
-        for name, tensor in model.state_dict().items()
-        if not name.startswith(getattr(model, "training_only", ()))
-    }
-    with atomic_write(path) as file:
-        file.write(safetensors.torch.save(tensors, metadata))
+    Returns:
+        The prefix of those tensors in it, and in the reader; and the groups of keys that build them.
+    """
+    if config.get("META_ARCHITECTURE") == "BCSR":
+        return "prior_generator.reader.", "", ("POOLER", "RECOGNITION_HEAD", "PROPOSAL_HEAD")
+    return "recognition_head.", "recognition_head.", ("POOLER", "RECOGNITION_HEAD")
 
 
 def read_model(path: str | Path) -> tuple[CfgNode, dict[str, Tensor]]:
-    """The config and tensors of a model file."""
+    """The config and tensors of a model file of any version, with those of a reader it borrows."""
+    file = ModelFile.read(path)
+    config, arrays, alphabet = file.config, file.tensors, file.alphabet
+    if file.borrows:
+        reader, (own, theirs, groups) = ModelFile.read(file.borrows), reader_within(config)
+        config |= {group: reader.config[group] for group in groups}
+        reading = reader.config.get("CONFIDENCE", {}).get("READING", [])
+        config.setdefault("CONFIDENCE", {})["READING"], alphabet = reading, reader.alphabet
+        arrays |= {own + name: array for name, array in _under(theirs, reader.tensors).items()}
     try:
-        with safetensors.safe_open(resolve(path), "pt") as file:
-            metadata = file.metadata() or {}
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (OSError, safetensors.SafetensorError) as error:
-        raise WeightsError(f"Cannot read {path} as a safetensors file: {error}") from error
-    try:
-        version = int(metadata["format_version"])
-        if version <= FORMAT_VERSION:
-            add_keys(cfg := get_cfg())
-            cfg.MODEL.set_new_allowed(True)  # Extensions add keys of their own.
-            cfg.MODEL.merge_from_other_cfg(CfgNode(json.loads(metadata["config"])["MODEL"]))
-            cfg.MODEL.ALPHABET = metadata["alphabet"]
-            for part, key in _STARTING_WEIGHTS:
-                cfg.MODEL[part][key] = ""
-            return cfg, tensors
-    except (KeyError, TypeError, ValueError) as error:
+        for _, group, key in (key.split(".") for key in RETIRED_KEYS):
+            config.get(group, {}).pop(key, None)
+        add_keys(cfg := get_cfg())
+        cfg.MODEL.set_new_allowed(True)  # Extensions add keys of their own.
+        cfg.MODEL.merge_from_other_cfg(CfgNode(config))
+        cfg.MODEL.ALPHABET = alphabet
+        for part, key in STARTING_WEIGHTS:
+            cfg.MODEL[part][key] = ""
+    except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise WeightsError(f"{path} is not a bcsr model: bad or missing {error}") from error
-    raise WeightsError(
-        f"{path} has format version {version} and this bcsr reads up to {FORMAT_VERSION}: upgrade"
-    )
+    return cfg, {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
 def task_of(cfg: CfgNode) -> str:
@@ -99,10 +77,17 @@ def require_alphabet(found: str, expected: str, source: str | Path) -> None:
 
 
 def load_weights(model: nn.Module, path: str | Path, alphabet: str, prefix: str = "") -> None:
-    """Load a model file, or its tensors under `prefix`, into a model that is already built."""
+    """Load a model file, or its tensors under `prefix`, into a model that is already built.
+
+    A shipped model is fitted to any alphabet, so that a config outlasts changes to the shipped one.
+    """
     cfg, tensors = read_model(path)
-    require_alphabet(cfg.MODEL.ALPHABET, alphabet, path)
-    part = {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+    part = _under(prefix, tensors)
+    if is_shipped(path) and len(alphabet) != len(cfg.MODEL.ALPHABET):
+        old, new = Alphabet(cfg.MODEL.ALPHABET), Alphabet(alphabet)
+        part = grow_alphabet(part, model.state_dict(), old, new)
+    else:
+        require_alphabet(cfg.MODEL.ALPHABET, alphabet, path)
     load_state(model, part, path)
 
 
@@ -117,29 +102,41 @@ def load_state(model: nn.Module, tensors: Mapping[str, Tensor], source: str | Pa
 def load_model(path: str | Path, device: str | torch.device = "cpu") -> nn.Module:
     """Build the model that a file describes, in evaluation mode."""
     cfg, tensors = read_model(path)
-    cfg.MODEL.DEVICE = str(device)
+    # A model with no memory shows first whether the file fills it, and so how large it can be.
+    with suppress(NotImplementedError), torch.device("meta"):
+        wanted = sum(param.numel() for param in _build(cfg, "meta", path).parameters())
+        if wanted > 2 * sum(tensor.numel() for tensor in tensors.values()):
+            raise WeightsError(
+                f"{path} does not fit the model: it has too few weights for its config"
+            )
+    with torch.random.fork_rng([]):
+        model = _build(cfg, str(device), path)
+    load_state(model, tensors, path)
+    return model.eval()
+
+
+def _build(cfg: CfgNode, device: str, path: str | Path) -> nn.Module:
+    cfg.MODEL.DEVICE = device
     try:
-        model = build_model(cfg)
+        return build_model(cfg)
     except KeyError as error:
         raise WeightsError(
             f"{path} needs a part that is not registered: import it, or pass --plugin. "
             f"{error.args[0]}"
         ) from error
-    except (AssertionError, AttributeError, RuntimeError, TypeError, ValueError) as error:
+    except NotImplementedError:  # An operation that needs values.
+        raise
+    except (
+        ArithmeticError,
+        AssertionError,
+        AttributeError,
+        IndexError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise WeightsError(f"{path} holds a config that builds no model: {error}") from error
-    load_state(model, tensors, path)
-    return model.eval()
 
 
-def _compact(tensor: Tensor) -> Tensor:
-    tensor = tensor.cpu().contiguous()
-    fits = tensor.is_floating_point() and tensor.half().isfinite().all()
-    return tensor.half() if fits else tensor
-
-
-def _differences(node: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
-    changed = {key: value for key, value in node.items() if value != defaults.get(key)}
-    return {
-        key: _differences(value, defaults.get(key, {})) if isinstance(value, Mapping) else value
-        for key, value in changed.items()
-    }
+def _under(prefix: str, tensors: Mapping[str, Any]) -> dict[str, Any]:
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}

@@ -40,19 +40,12 @@ class Words:
         scores: (K,) from 0 to 1. For ground truth, 1 where the curves are labelled and 0 where
             they merely outline the crop.
         texts: (K, L) classes, filled up with `PADDING`. L is 0 before reading.
-        steps: (K, T, A) probabilities along each word, filled up with zeros. A reader of crops
-            keeps them, so that a restorer need not read again. Otherwise T and A are 0.
     """
 
     images: Tensor
     points: Tensor
     scores: Tensor
     texts: Tensor
-    steps: Tensor = None  # type: ignore[assignment]
-
-    def __post_init__(self) -> None:
-        if self.steps is None:
-            self.steps = self.points.new_zeros(self.images.shape[0], 0, 0)
 
     @classmethod
     def unread(cls, images: Tensor, points: Tensor, scores: Tensor | None = None) -> Words:
@@ -89,24 +82,6 @@ class Words:
         return words[~ignore], words[ignore]
 
     @classmethod
-    def from_predictions(
-        cls, found: Sequence[Instances], inputs: Sequence[dict[str, Any]]
-    ) -> Words:
-        """The inverse of `to_instances`."""
-        pairs = zip(found, inputs, strict=True)
-        beziers = [
-            own.pred_beziers.scaled(*(1 / s for s in _output_scale(item))) for own, item in pairs
-        ]
-        scores = torch.cat([own.scores for own in found])
-        return cls(
-            torch.repeat_interleave(torch.tensor([len(own) for own in found])).to(scores.device),
-            Beziers.cat(beziers).tensor,
-            scores,
-            cat_padded([own.pred_texts for own in found], PADDING),
-            cat_padded([own.pred_steps for own in found], 0),
-        )
-
-    @classmethod
     def cat(cls, parts: Sequence[Words]) -> Words:
         if len(parts) == 1:
             return parts[0]
@@ -115,7 +90,6 @@ class Words:
             torch.cat([part.points for part in parts]),
             torch.cat([part.scores for part in parts]),
             cat_padded([part.texts for part in parts], PADDING),
-            cat_padded([part.steps for part in parts], 0),
         )
 
     def __len__(self) -> int:
@@ -152,16 +126,15 @@ class Words:
         """Each input's words, in its "height" and "width" if it has them."""
         counts = self.images.bincount(minlength=len(inputs)).tolist()
         words = self[self.images.argsort(stable=True)]
-        columns = (x.split(counts) for x in (words.points, words.texts, words.steps, words.scores))
+        columns = (x.split(counts) for x in (words.points, words.texts, words.scores))
         return [
             Instances(
                 _output_size(item),
                 pred_beziers=Beziers(points).scaled(*_output_scale(item)),
                 pred_texts=texts,
-                pred_steps=steps,
                 scores=scores,
             )
-            for item, points, texts, steps, scores in zip(inputs, *columns, strict=True)
+            for item, points, texts, scores in zip(inputs, *columns, strict=True)
         ]
 
     @cached_property
@@ -171,7 +144,7 @@ class Words:
 
     @property
     def _tensors(self) -> tuple[Tensor, ...]:
-        return self.images, self.points, self.scores, self.texts, self.steps
+        return self.images, self.points, self.scores, self.texts
 
     @property
     def beziers(self) -> Beziers:

@@ -14,7 +14,7 @@ import bcsr
 from bcsr.errors import ImageError
 from bcsr.inference.model import Model
 from bcsr.inference.results import Result, Word
-from bcsr.modeling.weights import resolve
+from bcsr.networks.model_file import resolve
 
 from .journal import Journal
 from .outputs import write_png

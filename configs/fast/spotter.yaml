@@ -13,7 +13,6 @@ MODEL:
     MIN_SCORE: 0.4
   RECOGNITION_HEAD:
     FROZEN_FROM: bcsr://reader
-    MIN_SCORE: 0.15  # Until tools/calibrate.py sets it.
 INPUT:
   MAX_SIZE_TRAIN: 1280
   MAX_SIZE_TEST: 1280

@@ -85,7 +85,7 @@ def test_a_ribbon_gives_its_band_back(band):
     (found,) = ribbons.bands
     assert overlap(found, band) > 0.88
     assert np.linalg.norm(found.cuts[0] - band.cuts[0], axis=1).max() < 0.5 * band.height
-    assert ribbons.labels[*ribbons.cells[0]] == 0
+    assert set(ribbons.labels.flat) == {-1, 0}
     assert ribbons.scores == pytest.approx([1 / (1 + np.exp(-3))])
 
 

@@ -16,7 +16,7 @@ import torch
 import bcsr
 from bcsr.cli import main
 from bcsr.inference import Model
-from bcsr.modeling.weights import resolve
+from bcsr.networks.model_file import resolve
 from bcsr.runs.journal import NAME, Journal
 from bcsr.runs.outputs import OutputFolder
 from bcsr.runs.report import open_report

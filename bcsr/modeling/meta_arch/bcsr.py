@@ -1,6 +1,7 @@
 """Super-resolution guided by a text prior."""
 
 import copy
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,10 +13,10 @@ from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
 
 from bcsr.layers.blocks import bicubic
+from bcsr.networks.canvas import canvas_size
 from bcsr.structures import Beziers
 from bcsr.structures.batches import CropBatch
 
-from ..canvas import Canvas
 from ..losses import gradient_loss, learning_brightness_only, pixel_loss, tp_losses
 from ..priors import Prior, PriorGenerator
 from ..registry import PRIOR_GENERATOR_REGISTRY, SR_NETWORK_REGISTRY
@@ -38,7 +39,7 @@ class BCSR(nn.Module):
             the network trusts a prior only as far as the pixels agree.
         loss_weights: of "pixel" (Eq. 8), "gradient", "tp_l1" and "tp_kl" (alpha and beta of
             Eq. 10), and of the frozen reader's "feature" and "text" losses on the restored image.
-        strength: how much of the network's change is applied at test time to text read with no
+        strength: how much of the network's change the pipeline applies to text read with no
             confidence, and with full confidence. Where the reading may be wrong, so may the drawn
             strokes, and part of the input then stays visible.
     """
@@ -105,10 +106,6 @@ class BCSR(nn.Module):
         """The reader that does not learn."""
         return self.teacher or self.prior_generator
 
-    def is_guided_by(self, reader: nn.Module) -> bool:
-        """Whether the prior comes from this very model."""
-        return self.prior_generator is not None and self.prior_generator.reader is reader
-
     def train(self, mode: bool = True) -> "BCSR":
         super().train(mode)
         if self._judge:
@@ -128,58 +125,30 @@ class BCSR(nn.Module):
         """
         if self.training:
             return self._losses(inputs)
-        if not self.prior_generator:
-            return [{"restored": image} for image in self.restore(inputs, None)]
-        outputs = self.prior_generator.reader(inputs)
-        words = Words.from_predictions([output["instances"] for output in outputs], inputs)
-        sizes = words.points.new_tensor([item["image"].shape[:0:-1] for item in inputs])
-        restored = self.restore(inputs, words.main(sizes))
-        return [{**out, "restored": image} for out, image in zip(outputs, restored, strict=True)]
+        outputs = [{"restored": image} for image in self._restore(inputs)]
+        if self.prior_generator:
+            for output, read in zip(outputs, self.prior_generator.reader(inputs), strict=True):
+                output.update(read)
+        return outputs
 
-    def restore(self, inputs: Sequence[dict[str, Any]], words: Words | None) -> list[Tensor]:
-        """Restore crops of any size, given the one word of each if it has been read.
-
-        Any `texts` and `steps` of the words are in the classes of the prior generator's reader.
-
-        The network works on a `Canvas` of each. What it changes there is added to a bicubic
-        enlargement, so a large, sharp crop keeps its detail.
-        """
+    def _restore(self, inputs: Sequence[dict[str, Any]]) -> list[Tensor]:
+        """The network works on crops about 32 high, and its change is added to an enlargement."""
         images = [item["image"].to(self.device) for item in inputs]
-        canvases = Canvas.for_images(images, None if words is None else words.points)
-        scores = torch.ones(len(images), device=self.device) if words is None else words.scores
         groups = defaultdict(list)
-        lengths = [0] * len(images) if words is None else words.steps.any(2).sum(1).tolist()
-        for index, (canvas, length) in enumerate(zip(canvases, lengths, strict=True)):
-            groups[canvas.size, length].append(index)
-
-        generator = self.prior_generator
-        odds = generator.odds(words) if generator and words else None
+        for index, (_, rows, columns) in enumerate(image.shape for image in images):
+            groups[canvas_size(rows, columns, rows)].append(index)
         restored = {}
-        for ((height, width), length), members in groups.items():
-            for batch in torch.tensor(members).split(max(_BATCH_PIXELS // (height * width), 1)):
-                indices = batch.tolist()
-                size = self.input_size((height, width))
-                low = torch.stack([bicubic(canvases[i].turn(images[i]), size) for i in indices])
-                curves = (
-                    None if words is None else torch.stack([canvases[i].points for i in indices])
-                )
-                steps = words.steps[indices, :length] if words and length else None
-                enlarged, sharpened, _ = self.run(
-                    low, (height, width), curves, steps, None if odds is None else odds[indices]
-                )
-                for i, change in zip(indices, 255 * sharpened - enlarged, strict=True):
-                    change, scale = canvases[i].turn_back(change), inputs[i].get("scale", 2)
-                    restored[i] = self.add_change(images[i], change, scores[i], scale)
+        for size, members in groups.items():
+            for batch in torch.tensor(members).split(max(_BATCH_PIXELS // math.prod(size), 1)):
+                low = torch.stack([bicubic(images[i], self.input_size(size)) for i in batch])
+                changes = 255 * self.run(low, size)[0] - bicubic(low, size)
+                for i, change in zip(batch.tolist(), changes, strict=True):
+                    height, width = (inputs[i].get("scale", 2) * s for s in images[i].shape[1:])
+                    enlarged = bicubic(images[i], (height, width)) + bicubic(
+                        change, (height, width)
+                    )
+                    restored[i] = enlarged.round_().clamp_(0, 255).byte()
         return [restored[index] for index in range(len(images))]
-
-    def add_change(self, images: Tensor, change: Tensor, scores: Tensor, scale: Any) -> Tensor:
-        """Enlarge (..., 3, h, w) crops into uint8, with as much of the (..., 3, H, W) change as
-        their (...) scores allow."""
-        least, most = self.strength
-        strengths = least + (most - least) * scores.clamp(0, 1)[..., None, None, None]
-        size = images.shape[-2] * scale, images.shape[-1] * scale
-        restored = bicubic(strengths * change, size).add_(bicubic(images, size))
-        return restored.round_().clamp_(0, 255).byte()
 
     def visualise(self, inputs: Sequence[dict[str, Any]]) -> list[list[Tensor]]:
         """For each training input: the crop, its restoration and the target."""
@@ -189,41 +158,22 @@ class BCSR(nn.Module):
     def input_size(self, size: tuple[int, int]) -> tuple[int, int]:
         return size[0] // self.sr_network.scale, size[1] // self.sr_network.scale
 
-    def run(
-        self,
-        low: Tensor,
-        size: tuple[int, int],
-        points: Tensor | None = None,
-        steps: Tensor | None = None,
-        odds: Tensor | None = None,
-    ) -> tuple[Tensor, Tensor, Prior | None]:
-        """Enlarge the SR network's (N, 3, h, w) input to `size`, and restore it.
-
-        Args:
-            points, steps: the (N, 8, 2) curves of the text at that size, and the reader's
-                (N, T, A) probabilities along them, where they are known already.
-            odds: (N, P) factors on the classes of each crop's prior.
+    def run(self, low: Tensor, size: tuple[int, int]) -> tuple[Tensor, Prior | None]:
+        """Read the SR network's (N, 3, h, w) input, from 0 to 255, and restore it.
 
         Returns:
-            (N, 3, *size) bicubic enlargements to 255, restorations to 1, and the prior if it was
-            read here.
+            (N, 3, *size) restorations from 0 to 1, and the prior.
         """
         low = low.contiguous(memory_format=torch.channels_last)
-        enlarged = bicubic(low, size)
         if not (self.prior_generator and self.tp_transformer):
-            return enlarged, self.sr_network(low / 255, None).float(), None
-        if points is None or steps is None:
-            probabilities, points, _ = prior = self.prior_generator(enlarged, points)
-        else:
-            probabilities, prior = steps @ self.prior_generator.folding, None
-        if odds is not None:
-            probabilities = F.normalize(probabilities * odds[:, None], 1, 2)
+            return self.sr_network(low / 255, None).float(), None
+        probabilities, points, _ = prior = self.prior_generator(bicubic(low, size))
         guidance = self.tp_transformer(
             self._corrupt(probabilities) if self.training else probabilities,
             Beziers(points / 2),
             (size[0] // 2, size[1] // 2),
         )
-        return enlarged, self.sr_network(low / 255, guidance).float(), prior
+        return self.sr_network(low / 255, guidance).float(), prior
 
     def _corrupt(self, probabilities: Tensor) -> Tensor:
         draw = torch.rand(len(probabilities), 1, 1, device=self.device)
@@ -239,7 +189,7 @@ class BCSR(nn.Module):
             batches = [item["image"][None] for item in inputs]
         sharp, size = sharp.to(self.device).float(), (sharp.shape[2], sharp.shape[3])
         low = [bicubic(batch.to(self.device), self.input_size(size)) for batch in batches]
-        _, restored, prior = self.run(torch.cat(low), size)
+        restored, prior = self.run(torch.cat(low), size)
 
         losses = {"pixel": pixel_loss(restored, sharp / 255, self.pixel_norm)}
         if "gradient" in self.loss_weights:

@@ -26,13 +26,3 @@ class ProposalHead(nn.Module, ABC):
         Args:
             ignored: don't-care regions, which must give no loss.
         """
-
-    def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
-        """Other curves to try for words that were hard to read.
-
-        Returns:
-            For each of M alternatives, the (M,) index of its word, and the alternatives. Their
-            scores say how likely they are before reading, relative to the first curve.
-        """
-        nothing = words.images[:0]
-        return nothing, words[nothing]

@@ -9,25 +9,22 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
-from bcsr.curves.turns import UNIT_RECTANGLE, turn_points
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.layers import bezier_align
 from bcsr.layers.blocks import conv_bn_relu, standardise
+from bcsr.networks.base import THUMBNAIL
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
 from ..words import Features, Words
 from .base import ProposalHead
-
-_THUMBNAIL = 32, 64
-_TALL = 1.25  # Height over width from which a crop may hold vertical text.
-_PRIOR_ODDS = {0: 1.0, 1: 0.5, 2: 0.1, 3: 0.5}  # Of each quarter turn, against upright text.
 
 
 @PROPOSAL_HEAD_REGISTRY.register()
 class CropBezierHead(ProposalHead):
     """Regresses one curve pair from a thumbnail of each image.
 
-    It learns text that runs roughly to the right. Vertical and upside-down text is found among
-    the alternatives, which show it the crop turned.
+    It learns text that runs roughly to the right. For vertical and upside-down text, the pipeline
+    shows it the crop turned.
 
     Args:
         loss_weight: of the distance to labelled curves, in text heights.
@@ -62,12 +59,12 @@ class CropBezierHead(ProposalHead):
         return {"loss_weight": head.LOSS_WEIGHT, "reader_gradient": head.READER_GRADIENT}
 
     def propose(self, features: Features) -> Words:
-        return self._refine(features, _frames(features, 0))
+        return self._refine(features, _frames(features))
 
     def losses(
         self, features: Features, truth: Words, ignored: Words
     ) -> tuple[dict[str, Tensor], Words]:
-        frames = _frames(features, 0)[truth.images]
+        frames = _frames(features)[truth.images]
         found = self._refine(features, frames)
         heights = truth.beziers.sizes()[0].clamp(min=1)[:, None, None]
         error = (found.beziers.polygons(8) - truth.beziers.polygons(8)) / heights
@@ -81,25 +78,13 @@ class CropBezierHead(ProposalHead):
         points = torch.lerp(points, truth.points, pull) + heights * _jitter(points)
         return {"loss_curve": self.loss_weight * loss}, truth.replace(points=points)
 
-    def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
-        """The crop's outline, then its curves upside down and, if it is tall, on either side."""
-        width, height = features.sizes[words.images].unbind(1)
-        every = torch.arange(len(words), device=width.device)
-        tall = every[height > _TALL * width]
-        owners = {0: every, 1: tall, 2: every, 3: tall}
-        outline, *turned = (_frames(features, k)[words.images[i]] for k, i in owners.items())
-        others = Words.cat([outline, self._refine(features, Words.cat(turned))])
-        return torch.cat(list(owners.values())), others
-
     def regress(self, thumbnails: Tensor) -> Tensor:
         """(K, 3, 32, 64) -> (K, 8, 2) shifts of the control points, in widths and heights."""
         return 0.2 * self.offsets(self.encoder(standardise(thumbnails))).float().view(-1, 8, 2)
 
     def _refine(self, features: Features, frames: Words) -> Words:
         """The curves of the text in each rectangle."""
-        thumbnails = bezier_align(
-            features.maps["pixels"], frames.rois, _THUMBNAIL, sampling_ratio=0
-        )
+        thumbnails = bezier_align(features.maps["pixels"], frames.rois, THUMBNAIL, sampling_ratio=0)
         along, across = self.regress(thumbnails).split(1, 2)
         sides = frames.points[:, 3::4] - frames.points[:, :1]
         return frames.replace(points=frames.points + along * sides[:, :1] + across * sides[:, 1:])
@@ -112,9 +97,8 @@ def _jitter(points: Tensor) -> Tensor:
     return torch.lerp(starts, ends, torch.linspace(0, 1, 4).to(points)[:, None]).flatten(1, 2)
 
 
-def _frames(features: Features, turns: int) -> Words:
-    """Each whole image as a word whose text runs this many quarter turns clockwise of right."""
-    unit = features.sizes.new_tensor(turn_points(UNIT_RECTANGLE, -turns, 1, 1))
-    images = torch.arange(features.sizes.shape[0], device=unit.device)
-    odds = unit.new_full(images.shape, _PRIOR_ODDS[turns])
-    return Words.unread(images, unit * features.sizes[:, None], odds)
+def _frames(features: Features) -> Words:
+    """Each whole image as a level word."""
+    unit = features.sizes.new_tensor(UNIT_RECTANGLE)
+    images = torch.arange(len(features.sizes), device=unit.device)
+    return Words.unread(images, unit * features.sizes[:, None])

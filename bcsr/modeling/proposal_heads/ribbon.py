@@ -87,13 +87,6 @@ class RibbonHead(ProposalHead):
         points = like.new_tensor(np.reshape(curves, (-1, 8, 2)))
         return Words.unread(like.new_tensor(images).long(), points, like.new_tensor(scores))
 
-    def alternatives(self, features: Features, words: Words) -> tuple[Tensor, Words]:
-        """Each word the other way up."""
-        turned = words.replace(
-            points=words.points.roll(4, 1), scores=torch.full_like(words.scores, 0.3)
-        )
-        return torch.arange(len(words), device=words.images.device), turned
-
     def losses(
         self,
         features: Features,

@@ -1,0 +1,140 @@
+"""Finds and reads all the lines of a page."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from bcsr.curves.bands import Band
+from bcsr.curves.polygons import suppress
+from bcsr.curves.turns import levelling_turns
+from bcsr.networks import Network
+from bcsr.text.decoding import Decoder
+
+from .crops import read_crops
+from .reading import Attempt, Passage, Reader
+from .search import find_lines
+from .views import Level, levels, scaled
+from .words import CutLine, cut, cut_lines
+
+_UPSIDE_DOWN_ODDS = 0.3
+_TURNED_SHARE = 0.3  # Of a page's text, for which it is searched again, turned.
+_CROP_SIDE, _CROP_CERTAINTY = 200, 0.6
+_CROP_VIEW = 96  # The least height at which a crop is searched.
+_CROP_SCORE = 0.85
+_SURELY_TEXT, _LEGIBLE = 0.75, 0.3
+_WHOLE_PIXELS = 4_000_000  # Of a view, for a model that cannot work in tiles.
+
+
+class Spotter(Protocol):
+    def spot(self, image: np.ndarray) -> list[CutLine]:
+        """The lines of an (h, w, 3) page that hold text, in no order."""
+
+
+@dataclass(frozen=True)
+class RibbonSpotter:
+    """Searches with `mark`, and reads what it finds."""
+
+    mark: Network
+    locate: Network | None
+    reader: Reader
+
+    def spot(self, image: np.ndarray) -> list[CutLine]:
+        """A page with much of its text on its side or upside down is searched again, turned.
+
+        An image that is no larger than a crop is also read as one, in case its text fills it.
+        """
+        plan = levels(*image.shape[:2])
+        lines, tried = self.spot_at(image, plan), {0}
+        turns = _other_orientation(lines) if lines else int(self._dense_on_its_side(image, plan))
+        while turns not in tried:
+            lines = _best(lines + self.spot_at(image, plan, turns))
+            tried.add(turns)
+            turns = _other_orientation(lines)
+        if self.locate and min(image.shape[:2]) <= _CROP_SIDE and len(lines) < 4:
+            (whole,) = read_crops([image], self.locate, self.reader)
+            if whole.certainty > _CROP_CERTAINTY and whole.band.height >= 4:
+                whole.score = _CROP_SCORE
+                lines = _best([*lines, CutLine(whole, cut(whole))])
+        return lines
+
+    def rows(self, crop: np.ndarray) -> list[CutLine]:
+        """The lines of a crop that holds several, or else none.
+
+        Lines that its edges cut through, or that are hard to read, belong to its surroundings.
+        """
+        height, width = crop.shape[:2]
+        scale = min(max(_CROP_VIEW / height, min(1, _CROP_VIEW * 4 / height)), 3, 1280 / width)
+        found = find_lines(crop, [Level(scale / 3, 18), Level(scale)], self.mark)
+        found = [line for line in found if _within(line.band, height)]
+        if len(found) < 2:
+            return []
+        passages = self.reader.read([Attempt(crop, line.band, line.score) for line in found])
+        lines = [CutLine(p, cut(p)) for p in passages if p.certainty > _CROP_CERTAINTY]
+        return lines if len(lines := _best(lines)) > 1 else []
+
+    def spot_at(self, image: np.ndarray, plan: list[Level], turns: int = 0) -> list[CutLine]:
+        """The lines that these views show, with the page turned anticlockwise."""
+        found = find_lines(image, plan, self.mark, turns, self.reader.threads)
+        passages = self.reader.read([Attempt(image, line.band, line.score) for line in found])
+        unsure = [i for i, p in enumerate(passages) if p.certainty < _UPSIDE_DOWN_ODDS]
+        turned = [Attempt(image, found[i].band.upside_down(), found[i].score) for i in unsure]
+        for index, other in zip(unsure, self.reader.read(turned), strict=True):
+            if _UPSIDE_DOWN_ODDS * other.mass > max(passages[index].mass, 0.35):
+                passages[index] = other
+        lines = cut_lines(image, passages, [line.words for line in found], self.reader)
+        return _best(list(filter(_is_text, lines)))
+
+    def _dense_on_its_side(self, image: np.ndarray, plan: list[Level]) -> bool:
+        """Such text yields no line to vote with, but a glimpse of the turned page shows it."""
+        overview = next(level for level in plan if not level.shortest)
+        return len(find_lines(image, [Level(overview.scale / 2)], self.mark, 1)) >= 4
+
+
+@dataclass(frozen=True)
+class WholeSpotter:
+    """Shows each view to a model that finds and reads words by itself."""
+
+    forward: Network
+    decoder: Decoder
+
+    def spot(self, image: np.ndarray) -> list[CutLine]:
+        lines = []
+        for scale, shortest, tallest, hinted in levels(*image.shape[:2]):
+            if hinted or scale**2 * image.size > 3 * _WHOLE_PIXELS:
+                continue
+            view = scaled(image, scale)
+            zoom = np.divide(image.shape[1::-1], view.shape[1::-1])
+            for word in self.forward.run([view])[0]:
+                if shortest <= Band.from_bezier(word.bezier).height < tallest:
+                    word = word._replace(bezier=word.bezier * zoom)
+                    passage = Passage.from_spotted(word, self.decoder)
+                    lines.append(CutLine(passage, cut(passage)))
+        return _best([line for line in lines if line.words])
+
+
+def _is_text(line: CutLine) -> bool:
+    """Either network may vouch for a line: the finder by its score, or the reader by reading it."""
+    letters = sum(len(word.text) for word in line.words)
+    return letters > 0 and (line.passage.score >= _SURELY_TEXT or line.mass >= _LEGIBLE * letters)
+
+
+def _within(band: Band, height: int) -> bool:
+    """Whether a band's middle keeps clear of the top and bottom of an image of this height."""
+    middle = band.cuts[..., 1].mean(1)
+    return bool(min(middle.min(), height - middle.max()) > 0.42 * band.height)
+
+
+def _best(lines: list[CutLine]) -> list[CutLine]:
+    """Where lines overlap, the one with the most text that is likely to be right."""
+    lines = sorted(lines, key=lambda line: -line.mass)
+    kept = suppress([line.passage.band.polygon for line in lines], 0.5, by_smaller=True)
+    return [lines[index] for index in kept]
+
+
+def _other_orientation(lines: list[CutLine]) -> int:
+    """The quarter turns that would level a good share of the text, or 0."""
+    turns = levelling_turns(np.reshape([line.passage.band.bezier for line in lines], (-1, 8, 2)))
+    votes = np.bincount(turns, [line.mass for line in lines], minlength=4)
+    best = 1 + int(votes[1:].argmax())
+    return best if votes[best] > _TURNED_SHARE * votes.sum() else 0

@@ -1,0 +1,87 @@
+"""From torch models to model files."""
+
+import json
+import logging
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from detectron2.config import CfgNode, get_cfg
+from torch import Tensor, nn
+
+from bcsr.errors import WeightsError
+from bcsr.networks.model_file import SHIPPED, ModelFile
+
+from .graphs import to_graph
+from .networks import parts_of
+from .weights import STARTING_WEIGHTS, load_model, read_model, reader_within
+
+logger = logging.getLogger(__name__)
+
+# Exporting takes seconds, and a run saves one architecture many times.
+_GRAPHS: dict[tuple[str, str], tuple[bytes, list[str]]] = {}
+
+
+def save_model(path: str | Path, model: nn.Module, cfg: CfgNode, borrow: bool = False) -> None:
+    """Write the model in half precision, with the MODEL keys that rebuild it and with its graphs.
+
+    Args:
+        borrow: leave out the reader within a spotter or a restorer, for the shipped one.
+    """
+    file = _without_graphs(model, cfg, borrow)
+    try:
+        _add_graphs(file, model)
+    except WeightsError as error:
+        file.networks, file.graphs = {}, {}
+        logger.warning("%s will run only in torch, as it cannot be exported: %s", path, error)
+    file.write(path)
+
+
+def upgraded(path: str | Path) -> ModelFile:
+    """A model file of any version in today's format, with its graphs made anew."""
+    model = load_model(path)
+    _add_graphs(file := _without_graphs(model, read_model(path)[0], False), model)
+    return file
+
+
+def _without_graphs(model: nn.Module, cfg: CfgNode, borrow: bool) -> ModelFile:
+    # detectron2's keys differ between its versions, so those at their defaults are left out.
+    config = _differences(cfg.MODEL, get_cfg().MODEL)
+    for key in "WEIGHTS", "DEVICE", "ALPHABET":
+        config.pop(key, None)
+    for part, key in STARTING_WEIGHTS:
+        config.get(part, {}).pop(key, None)
+    left_out = getattr(model, "training_only", ()) + (reader_within(config)[:1] if borrow else ())
+    state = model.state_dict()
+    tensors = {name: _compact(t) for name, t in state.items() if not name.startswith(left_out)}
+    return ModelFile(cfg.MODEL.ALPHABET, config, tensors, borrows=borrow * (SHIPPED + "reader"))
+
+
+def _add_graphs(file: ModelFile, model: nn.Module) -> None:
+    """Add the graph of each network whose weights the file holds."""
+    names = {id(tensor): name for name, tensor in model.state_dict(keep_vars=True).items()}
+    for name, part in (parts_of(model) or {}).items():
+        stored = {own: names[id(t)] for own, t in part.state_dict(keep_vars=True).items()}
+        if not file.tensors.keys() >= {*stored.values()}:
+            continue
+        key = f"{part!r} {part.inputs}", json.dumps({**file.config, "CONFIDENCE": None})
+        if key not in _GRAPHS:
+            _GRAPHS[key] = to_graph(part)
+        file.graphs[name], needed = _GRAPHS[key]
+        weights = {own: stored[own] for own in needed}
+        file.networks[name] = {"settings": part.settings, "weights": weights}
+
+
+def _compact(tensor: Tensor) -> np.ndarray:
+    tensor = tensor.cpu().contiguous()
+    fits = tensor.is_floating_point() and tensor.half().isfinite().all()
+    return (tensor.half() if fits else tensor).numpy()
+
+
+def _differences(node: Mapping[str, Any], defaults: Mapping[str, Any]) -> dict[str, Any]:
+    changed = {key: value for key, value in node.items() if value != defaults.get(key)}
+    return {
+        key: _differences(value, defaults.get(key, {})) if isinstance(value, Mapping) else value
+        for key, value in changed.items()
+    }
