@@ -9,8 +9,8 @@ from detectron2.data import DatasetCatalog
 
 from bcsr.errors import DataError
 
-from .readers import read_labels
-from .records import Record, dataset_root, require_images
+from .readers import read_dataset
+from .records import Record, dataset_root
 
 _PHOTOS = "totaltext", "icdar2015", "ctw1500", "sroie", "funsd", "borndigital", "tapus"
 # What the labels in a folder cannot say of themselves.
@@ -42,19 +42,6 @@ _WHOLE_SETS = {
     "synthtext": "synthtext/gt.mat",
     "cocotext": "cocotext/cocotext.v2.json",
 }
-
-
-def read_dataset(
-    path: str | Path, images: str | Path | None = None, format: str | None = None
-) -> list[Record]:
-    """The records of `read_labels`, or a `DataError` if any file is broken or missing."""
-    labels = read_labels(path, images, format)
-    if labels.errors:
-        raise DataError(labels.errors[0])
-    if not labels.records:
-        raise DataError(f"{path} labels no images")
-    require_images(labels.records)
-    return labels.records
 
 
 def register_dataset(

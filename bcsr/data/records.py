@@ -1,15 +1,14 @@
 """The one record type that every reader returns: a detectron2 dataset dict."""
 
 import os
-from io import BytesIO
 from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
+from bcsr.curves.fitting import fit_bezier
 from bcsr.errors import DataError
 from bcsr.imaging.images import open_image, orientation, read_image
-from bcsr.structures import fit_bezier
 
 from .database import fetch
 
@@ -139,10 +138,10 @@ def require_images(records: list[Record]) -> None:
         )
 
 
-def _file(record: Record) -> str | BytesIO:
+def _file(record: Record) -> str | bytes:
     if "key" in record:
-        return BytesIO(fetch(record["file_name"], record["key"]))
-    return BytesIO(record["encoded"]) if "encoded" in record else record["file_name"]
+        return fetch(record["file_name"], record["key"])
+    return record.get("encoded", record["file_name"])
 
 
 def _name(record: Record) -> str:

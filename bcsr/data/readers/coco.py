@@ -1,15 +1,19 @@
 """COCO json. Outlines are ABCNet's `bezier_pts`, else `segmentation`, else `bbox`."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
-from bcsr.structures import Alphabet
+from bcsr.text.charset import Charset
 
 from ..records import Record, Word
-from .source import Source, rectangle
+from .fields import is_set, names_transcript
+from .outlines import enclosing, sized_rectangle
+from .source import Source
 
 _TEXT_KEYS = "text", "transcription", "utf8_string"
-_ABCNET = Alphabet()
+_FLAGS = "ignore", "iscrowd", "illegible", "difficult"
+_ABCNET = Charset()
 
 
 def recognises(source: Source) -> bool:
@@ -36,18 +40,17 @@ def read(source: Source) -> Iterator[Record]:
 
 def _word(source: Source, item: dict[str, Any]) -> Word:
     fields = {**(item.get("attributes") or {}), **item}
-    text = next((fields[key] for key in _TEXT_KEYS if fields.get(key) is not None), None)
+    keys = *_TEXT_KEYS, *filter(names_transcript, fields)
+    text = next((fields[key] for key in keys if fields.get(key) is not None), None)
     if text is None:
         classes = [int(number) for number in item.get("rec") or ()]
         if max(classes, default=0) > _ABCNET.blank:
             raise ValueError("`rec` is not in ABCNet's 96 classes: give the transcript as `text`")
         text = _ABCNET.decode(classes)
-    ignore = item.get("ignore") or item.get("iscrowd")
+    ignore = any(is_set(fields.get(flag)) for flag in _FLAGS)
     if item.get("bezier_pts"):
         return source.word(text, ignore=ignore, bezier=item["bezier_pts"])
     if (parts := item.get("segmentation")) and isinstance(parts, list):
-        return source.word(
-            text, max(parts, key=len) if isinstance(parts[0], list) else parts, ignore
-        )
-    x, y, width, height = item["bbox"]
-    return source.word(text, rectangle(x, y, x + width, y + height), ignore)
+        return source.word(text, enclosing(parts) if isinstance(parts[0], list) else parts, ignore)
+    angle = math.radians(float(fields.get("rotation") or 0))  # CVAT's.
+    return source.word(text, sized_rectangle(item["bbox"], angle), ignore)

@@ -1,4 +1,4 @@
-"""A .csv or .tsv table of crops: a column of images, a column of text, and perhaps a header."""
+"""A table of crops: a column of images, a column of text, and perhaps a header."""
 
 import csv
 import re
@@ -9,20 +9,33 @@ from itertools import islice
 from bcsr.imaging.images import is_image_name
 
 from ..records import Record
+from .fields import names_transcript
 from .source import Source
 
-_TEXT_HEADER = re.compile(r"text|labels?|words?|transcript(ion)?|gt|ground.?truth", re.IGNORECASE)
+_VAGUE_HEADER = re.compile("labels?|words?", re.IGNORECASE)
+_OUTLINE_HEADER = re.compile(
+    r"x.?(min|max|[0-4]|tl)?|left|(b|bounding.?)?box(es)?|points|polygon|region_shape_attributes",
+    re.IGNORECASE,
+)
 _HEADER_ROWS = 20
 
 
 def recognises(source: Source) -> bool:
-    return source.suffix in (".csv", ".tsv")
+    if source.suffix != ".txt":
+        return source.suffix in (".csv", ".tsv")
+    cells = [cell.strip(' "') for cell in re.split("[\t,;|]", source.first_line)]
+    return len(cells) > 1 and bool(_named_columns(cells)) and not any(map(is_image_name, cells))
 
 
 def read(source: Source) -> Iterator[Record]:
     delimiter, above, first = _find_table(source.text)
     image = next(i for i, cell in enumerate(first) if is_image_name(cell.strip()))
     header = above[-1] if above and any(above[-1][image : image + 1]) else []
+    if outline := [cell for cell in header if _OUTLINE_HEADER.fullmatch(cell.strip())]:
+        raise ValueError(
+            f"a table is read as crops, but its column {outline[0]!r} places text in a photo: "
+            "export in another format or, for crops, delete the columns of coordinates"
+        )
     text = _text_column(header, first, image)
     width = max(text, image, *(i for i, cell in enumerate(header) if cell.strip())) + 1
 
@@ -54,10 +67,14 @@ def _find_table(text: str) -> tuple[str, list[list[str]], list[str]]:
     raise ValueError(f"none of the first {_HEADER_ROWS} lines has an image's name and a text")
 
 
+def _named_columns(header: list[str]) -> list[int]:
+    clear = [i for i, cell in enumerate(header) if names_transcript(cell)]
+    return clear or [i for i, cell in enumerate(header) if _VAGUE_HEADER.fullmatch(cell.strip())]
+
+
 def _text_column(header: list[str], first: list[str], image: int) -> int:
-    named = [i for i, cell in enumerate(header) if _TEXT_HEADER.fullmatch(cell.strip())]
     others = [i for i, cell in enumerate(first) if cell.strip() and i != image]
-    for columns in named, others or [1 - min(image, 1)]:
+    for columns in _named_columns(header), others or [1 - min(image, 1)]:
         if len(columns) == 1:
             return columns[0]
     raise ValueError("cannot tell which column holds the text: head that one alone `text`")

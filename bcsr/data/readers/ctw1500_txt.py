@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from ..records import Record, Word
 from .coordinates import NUMBER, first_line, lines
-from .source import Source, points
+from .outlines import points
+from .source import Source
 
 _WITH_TEXT = re.compile(rf"((?:{NUMBER},){{28}})####(.*)")
 _OFFSETS = re.compile(rf"(?:{NUMBER},){{31}}{NUMBER}")

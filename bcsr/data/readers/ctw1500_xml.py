@@ -8,11 +8,11 @@ from .source import Source
 
 
 def recognises(source: Source) -> bool:
-    return source.suffix == ".xml" and ElementTree.parse(source.path).find("image") is not None
+    return source.suffix == ".xml" and source.xml.find("image[@file]") is not None
 
 
 def read(source: Source) -> Iterator[Record]:
-    for image in source.each(ElementTree.parse(source.path).iter("image"), "image"):
+    for image in source.each(source.xml.iter("image"), "image"):
         words = (_word(source, box) for box in source.each(image.iter("box"), "box"))
         yield source.record(image.attrib["file"], words)
 

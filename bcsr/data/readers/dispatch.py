@@ -6,53 +6,76 @@ from pathlib import Path
 from types import ModuleType
 
 from bcsr.errors import DataError
+from bcsr.imaging.images import files_below
 
-from ..records import Record
+from ..records import Record, require_images
 from . import (
+    art,
     coco,
     cocotext,
     crop_list,
     crop_table,
     ctw1500_txt,
     ctw1500_xml,
+    cvat,
+    hiertext,
     icdar,
+    icdar2013,
+    jsonl,
     labelme,
+    labelstudio,
     lmdb,
+    mlt,
     mmocr,
     paddleocr,
     paired,
+    rctw,
     synth90k,
     synthtext,
+    td500,
+    textocr,
     totaltext,
     totaltext_mat,
     totaltext_official,
     unlabelled,
 )
-from .source import ImageFinder, Source
+from .finder import ImageFinder
+from .label_files import is_label_file, may_hold_labels
+from .source import Source
 
 _FOLDER_FORMATS: dict[str, ModuleType] = {"lmdb": lmdb, "paired": paired, "unlabelled": unlabelled}
 # Where two formats fit a file, the earlier is the more particular.
-_FILE_FORMATS: dict[str, ModuleType] = {
+_COORDINATE_FORMATS: dict[str, ModuleType] = {
     "ctw1500-txt": ctw1500_txt,
-    "ctw1500-xml": ctw1500_xml,
+    "mlt": mlt,
+    "rctw": rctw,
+    "icdar2013": icdar2013,
     "icdar": icdar,
     "totaltext": totaltext,
+}
+_FILE_FORMATS: dict[str, ModuleType] = {
+    **_COORDINATE_FORMATS,
     "totaltext-official": totaltext_official,
     "totaltext-mat": totaltext_mat,
+    "ctw1500-xml": ctw1500_xml,
+    "td500": td500,
     "synthtext": synthtext,
     "coco": coco,
+    "textocr": textocr,
     "cocotext": cocotext,
+    "hiertext": hiertext,
     "labelme": labelme,
+    "cvat": cvat,
+    "labelstudio": labelstudio,
     "mmocr": mmocr,
+    "art": art,
     "paddleocr": paddleocr,
     "synth90k": synth90k,
+    "jsonl": jsonl,
     "list": crop_list,
     "csv": crop_table,
 }
 FORMATS = _FILE_FORMATS | _FOLDER_FORMATS
-
-_SUFFIXES = ".txt", ".json", ".xml", ".mat", ".csv", ".tsv"
-_NOT_LABELS = ".", "~$", "readme", "license", "licence", "filestate.", "classes."
 
 
 @dataclass
@@ -92,7 +115,7 @@ def read_labels(
     elif format in _FOLDER_FORMATS or (not format and (format := _folder_format(whole))):
         sources = [whole]
     else:
-        sources = [Source(file, finder) for file in sorted(filter(_is_label_file, path.iterdir()))]
+        sources = [Source(file, finder) for file in sorted(filter(is_label_file, path.iterdir()))]
         if not sources:
             sources, format = _nested_labelme(path, finder), "labelme"
         format = format or _recognise(sources)
@@ -105,30 +128,57 @@ def read_labels(
                 labels.records += list(FORMATS[format].read(source))
         except DataError as error:
             labels.errors.append(str(error))
+    if format == "labelme" and (names := labelme.unknown_classes(labels.records)):
+        labels.errors.append(
+            f"{path}: every shape is labelled {' or '.join(names[:5])}, which looks like a class: "
+            "label the shapes `text`, with any transcript in their description"
+        )
     return labels
 
 
-def _is_label_file(path: Path) -> bool:
-    name = path.name.lower()
-    return name.endswith(_SUFFIXES) and not name.startswith(_NOT_LABELS) and path.is_file()
+def read_dataset(
+    path: str | Path, images: str | Path | None = None, format: str | None = None
+) -> list[Record]:
+    """The records of `read_labels`, or a `DataError` if any file is broken or missing."""
+    labels = read_labels(path, images, format)
+    if labels.errors:
+        raise DataError(labels.errors[0])
+    if not labels.records:
+        raise DataError(f"{path} labels no images")
+    require_images(labels.records)
+    return labels.records
 
 
 def _nested_labelme(folder: Path, finder: ImageFinder) -> list[Source]:
     """LabelMe mirrors its images' subfolders. In other formats, subfolders are mostly splits."""
-    files = sorted(filter(_is_label_file, folder.rglob("*")))
+    files = sorted(filter(may_hold_labels, files_below(folder)))
     sources = [Source(file, finder) for file in files if file.suffix.lower() == ".json"]
-    if not sources or _recognise(sources) != "labelme":
-        hint = f": name one of its folders, such as {files[0].parent}" if files else ""
-        raise DataError(f"{folder} has no label files directly in it{hint}")
-    return sources
+    if sources and _recognise(sources) == "labelme":
+        return sources
+    if known := list(filter(is_label_file, files)):
+        raise DataError(
+            f"{folder} has no label files directly in it: "
+            f"name one of its folders, such as {known[0].parent}, which holds {known[0].name}"
+        )
+    if files:
+        raise _unknown(Source(files[0], finder))
+    raise DataError(f"{folder} has no label files")
+
+
+def _unknown(source: Source) -> DataError:
+    start = f", line 1 {source.first_line[:40]!r}" if source.first_line else ""
+    return DataError(
+        f"{source.path}{start}: not in a known format ({', '.join(_FILE_FORMATS)}). "
+        "For crops without labels, name their folder with the format `unlabelled`"
+    )
 
 
 def _folder_format(source: Source) -> str | None:
     for name in "lmdb", "paired":
         if FORMATS[name].recognises(source):
             return name
-    # Photos whose labels lie in a subfolder must not pass for unlabelled crops.
-    bare = not any(map(_is_label_file, source.path.rglob("*")))
+    # Photos with labels in a subfolder, or in an unknown format, must not pass for bare crops.
+    bare = not any(map(may_hold_labels, files_below(source.path)))
     return "unlabelled" if bare and unlabelled.recognises(source) else None
 
 
@@ -140,10 +190,13 @@ def _fitting(source: Source) -> list[str]:
 def _recognise(sources: list[Source]) -> str:
     """The first format that fits every file that any format fits."""
     fits: list[list[str]] = []
+    examples: dict[str, str] = {}
     errors = []
     for source in sources:
         try:
-            fits += filter(None, [source.once(_fitting)])
+            if names := source.once(_fitting):
+                fits.append(names)
+                examples.setdefault(names[0], source.path.name)
         except DataError as error:
             errors.append(error)
     if not fits and errors:
@@ -151,13 +204,15 @@ def _recognise(sources: list[Source]) -> str:
     if not fits:
         if all(source.suffix == ".txt" and not source.first_line for source in sources):
             return "totaltext"  # Photos without words.
-        start = f", line 1 {sources[0].first_line[:40]!r}" if sources[0].first_line else ""
-        raise DataError(f"{sources[0].path}{start}: not in a known format ({', '.join(FORMATS)})")
+        raise _unknown(next((source for source in sources if source.first_line), sources[0]))
     for name in fits[0]:
         if all(name in names for names in fits):
             return name
-    found = " and ".join(sorted({names[0] for names in fits}))
-    raise DataError(f"{sources[0].path.parent} holds {found} labels: name one file, or the format")
+    found = sorted(examples)
+    raise DataError(
+        f"{sources[0].path.parent} holds {' and '.join(found)} labels "
+        f"({', '.join(map(examples.__getitem__, found))}): name one file, or the format"
+    )
 
 
 def _files_of(format: str, sources: list[Source]) -> list[Source]:
@@ -166,6 +221,8 @@ def _files_of(format: str, sources: list[Source]) -> list[Source]:
     for source in sources:
         with suppress(DataError):
             fits[source] = source.once(_fitting)
+    if format in _COORDINATE_FORMATS:  # These differ too little for one to pass over another.
+        fits = {s: [format] if _COORDINATE_FORMATS.keys() & fits[s] else fits[s] for s in sources}
     suffixes = {source.suffix for source in sources if format in fits[source]}
     if not suffixes:
         return sources

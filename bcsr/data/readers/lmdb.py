@@ -7,7 +7,7 @@ Keys count from 1: `label-%09d` with `image-%09d`, or with `image_lr-%09d` and `
 import json
 from collections.abc import Iterator
 
-from ..database import environment, fetch
+from ..database import fetch, reading
 from ..records import Record
 from .source import Source
 
@@ -19,7 +19,7 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     """Images stay in the database until a mapper asks for them."""
     path = str(source.path)
-    with environment(path).begin() as transaction:
+    with reading(path) as transaction:
         paired = transaction.get(b"image_lr-000000001") is not None
         for i in source.each(range(1, int(fetch(path, "num-samples")) + 1), "sample"):
             if (label := transaction.get(b"label-%09d" % i)) is None:

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import scipy.io
-
 from .source import Source
 
 
@@ -17,6 +15,8 @@ def load(source: Source) -> dict[str, Any]:
 
 
 def _call(function: str, source: Source) -> Any:
+    import scipy.io
+
     try:
         return getattr(scipy.io, function)(source.path)
     except Exception as error:  # scipy and zlib have no common error for a damaged file.

@@ -6,8 +6,10 @@ from pathlib import Path
 from bcsr.imaging.images import find_images
 
 from ..records import Record, Word
-from . import crop_list, crop_table
-from .source import ImageFinder, Source
+from . import crop_list, crop_table, jsonl
+from .finder import ImageFinder
+from .label_files import may_hold_labels
+from .source import Source
 
 
 def recognises(source: Source) -> bool:
@@ -25,11 +27,10 @@ def read(source: Source) -> Iterator[Record]:
             f"{len(single)} crops have no twin in the other folder, such as {min(single)}"
         )
     words: dict[Path, list[Word]] = {}
-    for name, reader in ("labels.txt", crop_list), ("labels.csv", crop_table):
-        if name in children:
-            labels = Source(children[name], ImageFinder(children["lr"]))
-            with labels.blame():
-                words |= {Path(r["file_name"]): r["annotations"] for r in reader.read(labels)}
+    for file in sorted(filter(may_hold_labels, children.values())):
+        labels = Source(file, ImageFinder(children["lr"]))
+        with labels.blame():
+            words |= {Path(record["file_name"]): record["annotations"] for record in _texts(labels)}
     for stem, file in low.items():
         annotations = words.pop(file, None) or [source.word("")]
         yield Record(
@@ -37,6 +38,15 @@ def read(source: Source) -> Iterator[Record]:
         )
     if words:
         raise ValueError(f"the labels name {min(words)}, which is not there")
+
+
+def _texts(labels: Source) -> Iterator[Record]:
+    for reader in jsonl, crop_list, crop_table:
+        if reader.recognises(labels):
+            return reader.read(labels)
+    if labels.path.stem.lower() == "labels" or labels.suffix != ".txt":
+        raise ValueError("the texts of pairs must be a list, a table or json lines")
+    return iter(())
 
 
 def _children(source: Source) -> dict[str, Path]:

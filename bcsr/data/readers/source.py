@@ -2,28 +2,24 @@
 
 import csv
 import json
-import os
-import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property
-from pathlib import Path, PureWindowsPath
-from typing import Any
-
-import lmdb
-import numpy as np
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+from xml.etree import ElementTree
 
 from bcsr.curves.bernstein import outline
 from bcsr.errors import DataError
-from bcsr.imaging.images import is_image_name
 
 from ..records import Record, Word
+from .fields import is_set
+from .finder import ImageFinder
+from .outlines import points
 
-MAX_COORDINATE = 1e6
-_LABEL_WORDS = re.compile("gts?|groundtruth|labels?|annotations?|anns?", re.IGNORECASE)
-_IMAGE_FOLDERS = "images", "imgs", "img", "Images", "image", "JPEGImages"
+T = TypeVar("T")
+
 # What parsing raises when a file does not hold what its format says.
 _MALFORMED = (
     ValueError,
@@ -35,68 +31,7 @@ _MALFORMED = (
     SyntaxError,
     OSError,
     csv.Error,
-    lmdb.Error,
 )
-
-
-class ImageFinder:
-    """Finds the image that a label names, though the path may be from another machine.
-
-    Args:
-        images: the one folder to look in. By default, the folders around each label file.
-    """
-
-    def __init__(self, images: Path | None) -> None:
-        self._images = images
-        self._folders = cache(self._folders_near)
-        self._below = cache(self._list_below)
-
-    def __call__(self, name: str, label: Path, by_stem: bool = False) -> str:
-        """The image's path, or where it was expected if it is nowhere.
-
-        Args:
-            by_stem: `name` may lack its suffix, or have the wrong one.
-        """
-        folders = self._folders(label.parent, label.stem if not by_stem else "")
-        name = name.strip().replace("\\", "/")
-        parts = name.split("/")
-        for start in range(len(parts)):
-            for folder in folders:
-                if os.path.isfile(path := os.path.join(folder, "/".join(parts[start:]))):  # noqa: PTH113, PTH118
-                    return path
-        key = _key(parts[-1])
-        for folder in folders:
-            matches = self._below(folder, self._images is not None).get(key, [])
-            if len(matches) > 1:
-                raise ValueError(f"the image could be any of {', '.join(sorted(matches)[:3])}")
-            if matches:
-                return matches[0]
-        return str(Path(folders[0], name))
-
-    def _folders_near(self, folder: Path, stem: str) -> list[str]:
-        if self._images:
-            return [str(self._images)]
-        parent = folder.resolve().parent
-        twins = [_LABEL_WORDS.sub(word, folder.resolve().name) for word in _IMAGE_FOLDERS]
-        inside = [*_IMAGE_FOLDERS, *([f"{stem}_images", stem] if stem else [])]
-        near = [*(folder / name for name in inside), *(parent / name for name in twins)]
-        near += [parent / name for name in _IMAGE_FOLDERS]
-        return list(dict.fromkeys(map(str, [folder, *filter(Path.is_dir, near), parent])))
-
-    @staticmethod
-    def _list_below(folder: str, deep: bool) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for root, subfolders, names in os.walk(folder):
-            for name in filter(is_image_name, names):
-                index[_key(name)].append(str(Path(root, name)))
-            if not deep:
-                subfolders.clear()
-        return index
-
-
-def _key(name: str) -> str:
-    stem = PureWindowsPath(name).stem if is_image_name(name) else name
-    return unicodedata.normalize("NFC", stem).lower()
 
 
 class Source:
@@ -145,7 +80,11 @@ class Source:
                 f"{self.path}, line {error.lineno}: not valid JSON: {error.msg}"
             ) from error
 
-    def once[T](self, function: Callable[["Source"], T]) -> T:
+    @cached_property
+    def xml(self) -> ElementTree.Element:
+        return ElementTree.parse(self.path).getroot()
+
+    def once(self, function: Callable[["Source"], T]) -> T:
         """`function(self)`, worked out on the first call only."""
         if function not in self._results:
             self._results[function] = function(self)
@@ -157,7 +96,7 @@ class Source:
             self.suffix == ".json" and isinstance(self.json, dict) and self.json.keys() >= {*keys}
         )
 
-    def each[T](self, items: Iterable[T], noun: str) -> Iterator[T]:
+    def each(self, items: Iterable[T], noun: str) -> Iterator[T]:
         """The items, while `place` follows them."""
         outer = self.place
         for number, item in enumerate(items, 1):
@@ -171,7 +110,7 @@ class Source:
 
     def word(self, text: Any, polygon: Any = None, ignore: Any = False, bezier: Any = None) -> Word:
         """A word at the current place. `###`, or `#` alone in an outline, marks it illegible."""
-        if not isinstance(text, str | int):
+        if isinstance(text, bool) or not isinstance(text, str | int):
             raise ValueError(f"a transcript must be text, not {text!r}")
         text = unicodedata.normalize("NFC", " ".join(str(text).split()))
         text.encode()  # JSON can hold lone surrogates.
@@ -182,36 +121,29 @@ class Source:
         elif polygon is not None:
             word["polygon"] = points(polygon)
         hashes = text.count("#") == len(text) and len(text) >= (1 if "polygon" in word else 3)
-        if str(ignore).lower() in ("true", "1", "1.0") or hashes:
+        if is_set(ignore) or hashes:
             word["ignore"] = True
         return word
 
-    def record(self, image: str | None, words: Iterable[Word], **fields: Any) -> Record:
-        """A record of the named image or, with None, of the image named like this file."""
+    def record(
+        self,
+        image: str | list[str] | None,
+        words: Iterable[Word],
+        flat: bool = False,
+        **fields: Any,
+    ) -> Record:
+        """A record of the named image or, with None, of the image named like this file.
+
+        Args:
+            image: a path, or several to try.
+            flat: the folders in the path are a tool's own, so the image may lie outside them.
+        """
         annotations = list(words)
-        name = re.sub("^(poly_)?gt_", "", self.path.stem) if image is None else image
-        file_name = self._finder(name, self.path, by_stem=image is None)
+        if image is None:
+            file_name = self._finder.by_stem(self.path)
+        else:
+            names = image if isinstance(image, list) else [image]
+            file_name = self._finder.by_path(names, self.path, flat)
         record = Record(file_name=file_name, annotations=annotations, source=str(self))
         record.update({key: value for key, value in fields.items() if value})  # type: ignore[typeddict-item]
         return record
-
-
-def points(values: Any) -> np.ndarray:
-    """(n, 2) floats from pairs or a flat list."""
-    array = np.array(values, float)
-    if array.size % 2 or not abs(array).max(initial=0) < MAX_COORDINATE:
-        raise ValueError(f"expected pairs of x and y, got {str(values)[:60]}")
-    return array.reshape(-1, 2)
-
-
-def rectangle(x0: float, y0: float, x1: float, y1: float) -> list[list[float]]:
-    """The corners of a box, clockwise from its top left, whichever way it was dragged."""
-    (x0, x1), (y0, y1) = sorted([x0, x1]), sorted([y0, y1])
-    return [[x0, y0], [x1, y0], [x1, y1], [x0, y1]]
-
-
-def unquote(text: str) -> str:
-    """Undo the quoting that a spreadsheet gives a cell with a comma or a quote in it."""
-    inner = text[1:-1]
-    quoted = text[:1] == text[-1:] == '"' and '"' not in inner.replace('""', "")
-    return inner.replace('""', '"') if quoted and ("," in inner or '"' in inner) else text

@@ -19,4 +19,4 @@ def read(source: Source) -> Iterator[Record]:
         if len(texts) != len(polygons):
             raise ValueError(f"there are {len(texts)} words and {len(polygons)} boxes")
         words = source.each(zip(texts, polygons, strict=True), "word")
-        yield source.record(str(name[0]), (source.word(*word) for word in words))
+        yield source.record(str(name[0]), (source.word(*word) for word in words), flat=True)
