@@ -4,39 +4,38 @@ Shapes: T steps along a strip, A classes (the characters, then unknown, then the
 """
 
 from collections.abc import Collection, Sequence
-from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from .charset import Charset
+from .dictionary import Dictionary
+from .freetext import FreeText
+from .readings import Reading, Token
+from .wordlist import LANGUAGES
 
-LANGUAGES = ("en",)
+if TYPE_CHECKING:
+    from .knowntext import KnownText
 
-
-class Token(NamedTuple):
-    """A run without spaces, read in the steps from `start` up to `end`."""
-
-    text: str
-    probability: float
-    start: int
-    end: int
-
-
-class Reading(NamedTuple):
-    """A text, and an estimate of the chance that it is right."""
-
-    tokens: list[Token]
-    probability: float
-
-    @property
-    def text(self) -> str:
-        return " ".join(token.text for token in self.tokens)
+__all__ = ["LANGUAGES", "Decoder", "Reading", "Token"]
 
 
 class Decoder:
-    """Reads (T, A) probabilities. Threads may share one."""
+    """Reads (T, A) probabilities. Threads may share one.
+
+    Args:
+        languages: those whose words are favoured where the reader is in doubt. With none, all of
+            `LANGUAGES` are. With None, no words are.
+        pattern: a regular expression that the text matches.
+        lexicon: the values that the text may have, or a file with one on each line.
+
+    Attributes:
+        constrained: whether there is a pattern or a lexicon.
+
+    Raises:
+        InputError: if one of these cannot be used.
+    """
 
     def __init__(
         self,
@@ -45,27 +44,38 @@ class Decoder:
         pattern: str | None = None,
         lexicon: str | Path | Collection[str] | None = None,
     ) -> None:
-        self.charset = charset
+        dictionary = None if languages is None else Dictionary(languages)
         self.constrained = pattern is not None or lexicon is not None
+        self._search: FreeText | KnownText = FreeText(charset, dictionary)
+        if self.constrained:  # Most runs need none of these, and start sooner without.
+            from . import knowntext, lexicons, patterns
+
+            form = None if pattern is None else patterns.Pattern(pattern, charset)
+            if lexicon is not None:
+                self._search = knowntext.KnownText(charset, lexicons.Lexicon(lexicon, form), None)
+            elif form:
+                self._search = knowntext.KnownText(charset, form, dictionary)
 
     def decode(self, steps: np.ndarray) -> Reading:
-        """The likeliest reading of a whole strip."""
-        classes, values = steps.argmax(1).tolist(), steps.max(1)
-        space = self.charset.characters.find(" ")
-        tokens = []
-        for is_space, run in groupby(range(len(classes)), lambda t: classes[t] == space):
-            span = list(run)
-            marked = [t for t in span if classes[t] != self.charset.blank]
-            if marked and not is_space:
-                text = self.charset.decode(c for c, _ in groupby(classes[t] for t in span))
-                tokens.append(Token(text, float(values[span].prod()), marked[0], marked[-1] + 1))
-        return Reading(tokens, float(values.prod()))
+        """The likeliest reading of a whole strip.
+
+        Under a constraint its text fits. If nothing comes near that, it is empty and has a
+        probability of 0.
+        """
+        return self._search.decode(steps)
 
     def find(self, steps: np.ndarray) -> list[Reading]:
-        """The parts of a line that fit the pattern and the lexicon."""
-        reading = self.decode(steps)
-        return [reading] if reading.tokens else []
+        """The parts of a line that fit, in order. None overlaps another or cuts through a word."""
+        return self._search.find(steps)
 
     def alternatives(self, steps: np.ndarray, count: int) -> list[Reading]:
-        """Up to `count` readings that come after `decode`'s, the likeliest first."""
-        return []
+        """Up to `count` texts other than `decode`'s, the likeliest first. None is empty."""
+        if count < 1:
+            return []
+        first, others = self.decode(steps), {}
+        for reading in self._search.ranked(steps, count + 2):
+            if reading.text not in ("", first.text):
+                # A wider search may find a text that `decode` missed, but not overrule it.
+                probability = min(reading.probability, first.probability, 1 - first.probability)
+                others.setdefault(reading.text, reading._replace(probability=probability))
+        return list(others.values())[:count]
