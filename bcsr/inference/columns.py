@@ -4,60 +4,48 @@ A gutter is a strip of blank that runs down through several rows. A table has th
 so the page is cut along one only where the text beside it shows that the two sides are read apart.
 """
 
-import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import groupby, pairwise
 from math import inf
 from typing import NamedTuple
 
-_GUTTER = 0.3  # The narrowest one, in text heights.
-_BREAK = 2.2  # The step down, in line pitches, that sets a header, footer or section apart.
-_LETTERS = re.compile(r"[^\W\d_]")
-
-
-class Box(NamedTuple):
-    """A found line on the level page. `y` is halfway up its text."""
-
-    x0: float
-    x1: float
-    y: float
-    height: float
-    index: int  # type: ignore[assignment]
-    text: str
-
+from .sides import Box, Side, are_columns, is_sidebar, median
 
 Row = list[Box]
 
+_GUTTER = 0.3  # The narrowest one, in text heights.
+# Steps down, in line pitches: one that sets a header, footer or section apart, and one for a title.
+_BREAK, _TITLE_BREAK = 2.2, 1.3
+
 
 class _Gutter(NamedTuple):
+    """`measure` is the width of the columns beside it, once they are known to be prose."""
+
     x0: float
     x1: float
     start: int
     stop: int
-
-
-def median(values: Sequence[float]) -> float:
-    return sorted(values)[len(values) // 2]
+    measure: float = 0
 
 
 def blocks(boxes: list[Box]) -> Iterator[list[Row]]:
     """The rows of each column, and of each stretch without columns, in reading order."""
-    pending: list[tuple[list[Row], bool]] = [(_rows(boxes), False)] if boxes else []
+    pending = [(_rows(boxes), 0.0)]
     while pending:
-        rows, whole = pending.pop()
-        if whole:
+        rows, measure = pending.pop()
+        dividers = _dividers(rows, measure)
+        if rows and not dividers:
             yield rows
-            continue
         parts, done = [], 0
-        for x0, _, start, stop in _dividers(rows):
-            inside = [box for row in rows[start:stop] for box in row]
-            parts.append((rows[done:start], False))
-            parts.append((_rows([box for box in inside if box.x1 <= x0]), False))
-            parts.append((_rows([box for box in inside if box.x1 > x0]), False))
-            done = stop
-        parts.append((rows[done:], not done))
-        pending += [part for part in reversed(parts) if part[0]]
+        for gutter in dividers:
+            inside = [box for row in rows[gutter.start : gutter.stop] for box in row]
+            parts.append((rows[done : gutter.start], 0.0))
+            parts.append((_rows([box for box in inside if box.x0 < gutter.x0]), gutter.measure))
+            parts.append((_rows([box for box in inside if box.x0 >= gutter.x0]), gutter.measure))
+            done = gutter.stop
+        if dividers:
+            pending += reversed([*parts, (rows[done:], 0.0)])
 
 
 def _rows(boxes: list[Box]) -> list[Row]:
@@ -86,7 +74,7 @@ def _joins(row: Row, box: Box, drop: float, height: float) -> bool:
     return True
 
 
-def _dividers(rows: list[Row]) -> list[_Gutter]:
+def _dividers(rows: list[Row], measure: float) -> list[_Gutter]:
     """The tallest gutters that part columns and share no row, from the top down."""
     if len(rows) < 3:
         return []
@@ -94,7 +82,7 @@ def _dividers(rows: list[Row]) -> list[_Gutter]:
     found, taken = [], [False] * len(rows)
     for gutter in sorted(_gutters(rows), key=lambda g: (g.start - g.stop, abs(g.x1 - middle))):
         if not any(taken[gutter.start : gutter.stop]):
-            for part in _dividing_parts(rows, gutter):
+            for part in _dividing_parts(rows, gutter, measure):
                 found.append(part)
                 taken[part.start : part.stop] = [True] * (part.stop - part.start)
     return sorted(found, key=lambda gutter: gutter.start)
@@ -142,150 +130,91 @@ def _widest(
     return max(parts, key=lambda part: part[1] - part[0], default=None)
 
 
-def _dividing_parts(rows: list[Row], gutter: _Gutter) -> list[_Gutter]:
-    """The stretches of a gutter that part two columns, less the headers and footers on it."""
-    left, right = _beside(rows, gutter)
+def _dividing_parts(rows: list[Row], gutter: _Gutter, measure: float) -> Iterator[_Gutter]:
+    """The stretches of a gutter that part two columns, less the headers and tables on it."""
+    if not (sides := _beside(rows, gutter)):
+        return
+    left, right = sides
+    if not (left.is_wordy or right.is_wordy):
+        return
+    along = rows[gutter.start : gutter.stop]
+    start, end = min(row[0].x0 for row in along), max(row[-1].x1 for row in along)
+    if not (left.is_prose and right.is_prose) and (
+        is_sidebar(left, right, end - gutter.x1) or is_sidebar(right, left, gutter.x0 - start)
+    ):
+        step = _BREAK * max(left.pitch, right.pitch)
+        header, footer = (b[0].y - a[0].y > step for a, b in (along[:2], along[-2:]))
+        yield gutter._replace(start=gutter.start + header, stop=gutter.stop - footer)
+        return
+    if not (left.is_filled or right.is_filled or min(left.letters, right.letters) >= 20):
+        return
+    cuts = {0, len(along), *_breaks(along, left, right), *_tables(along, gutter, left, right)}
+    for first, last in pairwise(sorted(cuts)):
+        part = gutter._replace(start=gutter.start + first, stop=gutter.start + last)
+        own = sides if part == gutter else _beside(rows, part)
+        if own and last - first > 2 and are_columns(*own, measure):
+            yield part._replace(measure=own[0].width if own[0].is_prose else measure)
+
+
+def _beside(rows: list[Row], gutter: _Gutter) -> tuple[Side, Side] | None:
+    """The column just left of a gutter and the one just right, if there are both."""
+    along = [(row, bisect_left(row, (gutter.x1,))) for row in rows[gutter.start : gutter.stop]]
+    left = sorted((row[k - 1] for row, k in along if k), key=lambda box: -box.x1)
+    right = sorted(row[k] for row, k in along if k < len(row))
     if not (left and right):
-        return []
-    prose = [side for side in (left, right) if _is_prose(side)]
-    sidebar = len(prose) < 2 and (_is_sidebar(left, right) or _is_sidebar(right, left))
-    if not (prose or sidebar):
-        return []
-    pitch = _pitch(max(prose or (left, right), key=len))
-    if sidebar:
-        pitch = max(_pitch(left), _pitch(right))
-    cuts = [gutter.start, *_breaks(rows, gutter, left, right, pitch, sidebar), gutter.stop]
-    parts = [gutter._replace(start=start, stop=stop) for start, stop in pairwise(cuts)]
-    if sidebar:
-        return [part for part in parts if part.stop - part.start > 2]
-    return [part for part in parts if _are_columns(*_beside(rows, part))]
+        return None
+    # A row's nearest box may be a mere piece of a line, or belong to a column further off.
+    left, right = left[: len(left) // 2 + 1], right[: len(right) // 2 + 1]
+    start = sorted(box.x0 for box in left)[len(left) // 4]
+    end = sorted((box.x1 for box in right), reverse=True)[len(right) // 4]
+    before = [row[bisect_left(row, start, 0, k, key=_right_edge) : k] for row, k in along]
+    after = [row[k : bisect_right(row, (end, inf), k)] for row, k in along]
+    lines = [[_joined(pieces) for pieces in side if pieces] for side in (before, after)]
+    return (Side(lines[0]), Side(lines[1])) if all(lines) else None
 
 
-def _beside(rows: list[Row], gutter: _Gutter) -> tuple[list[Box], list[Box]]:
-    """The lines of the column just left of a gutter and of the one just right, from the top."""
-    left, right = [], []
-    for row in rows[gutter.start : gutter.stop]:
-        place = bisect_left(row, (gutter.x1,))
-        left += row[place - 1 : place] if place else []
-        right += row[place : place + 1]
-    if not (left and right):
-        return [], []
-    # Where the next column has no line in a row, the nearest box belongs to one further off.
-    nearest = sorted(left, key=lambda box: -box.x1)[: len(left) // 3 + 1]
-    edge = median([box.x0 for box in nearest])
-    left = [box for box in left if box.x1 > edge]
-    nearest = sorted(right)[: len(right) // 3 + 1]
-    edge = median([box.x1 for box in nearest])
-    return left, [box for box in right if box.x0 < edge]
+def _right_edge(box: Box) -> float:
+    return box.x1
 
 
-def _breaks(
-    rows: list[Row], gutter: _Gutter, left: list[Box], right: list[Box], pitch: float, ends: bool
-) -> Iterator[int]:
-    """The rows that start anew after a blank across both sides; with `ends`, only at the ends."""
-    for i in range(gutter.start + 1, gutter.stop):
-        above, below = rows[i - 1][0].y, rows[i][0].y
-        outer = i - gutter.start < 2 or gutter.stop - i < 2
-        title = i - gutter.start < 4 and above < left[0].y - pitch
-        if below - above > (1.3 if title else _BREAK) * pitch and (outer or not ends):
-            places = [
-                bisect_left(side, (above + below) / 2, key=lambda box: box.y)
-                for side in (left, right)
-            ]
-            if outer or not any(
-                _runs_on(side, k, _width(side))
-                for side, k in zip((left, right), places, strict=True)
-            ):
+def _joined(pieces: Row) -> Box:
+    if len(pieces) == 1:
+        return pieces[0]
+    return pieces[0]._replace(x1=pieces[-1].x1, text=" ".join(piece.text for piece in pieces))
+
+
+def _breaks(rows: list[Row], left: Side, right: Side) -> Iterator[int]:
+    """The rows that start anew after a blank across both sides."""
+    body = max(left, right, key=lambda side: (side.is_prose, len(side)))
+    for i, (above, row) in enumerate(pairwise(rows), 1):
+        title = i < 4 and above[0].y < left.lines[0].y - body.pitch
+        heading = len(row) == 1 and row[0].height > 1.3 * body.height and i + 1 < len(rows)
+        heading = heading and rows[i + 1][0].y - row[0].y > _TITLE_BREAK * body.pitch
+        if row[0].y - above[0].y > (_TITLE_BREAK if title or heading else _BREAK) * body.pitch:
+            # Pictures leave such blanks too, but then a sentence of the first or last column goes on.
+            k = right.below(row[0].y - body.pitch / 2)
+            goes_on = row[0].text[:1].islower() or (
+                right.runs_on(k) and right.lines[k - 1].x1 >= above[-1].x1 and not heading
+            )
+            if title or i in (1, len(rows) - 1) or not goes_on:
                 yield i
 
 
-def _are_columns(left: list[Box], right: list[Box]) -> bool:
-    if not (left and right):
-        return False
-    prose = _is_prose(left), _is_prose(right)
-    if all(prose):
-        return True
-    return (prose[0] and _ignores(left, right)) or (prose[1] and _ignores(right, left))
+def _tables(rows: list[Row], gutter: _Gutter, left: Side, right: Side) -> Iterator[int]:
+    """The first row of each run of short cells on both sides of a gutter, and the row after it."""
+    longest = max(left.width, right.width) / 2
+
+    def is_tabular(row: Row) -> bool:
+        return row[0].x0 < gutter.x0 < row[-1].x0 and all(b.x1 - b.x0 < longest for b in row)
+
+    start = 0
+    for tabular, run in groupby(map(is_tabular, rows)):
+        stop = start + len(list(run))
+        if tabular and stop - start > 2 and _set_apart(rows, start, stop, min(left.pitch, right.pitch)):
+            yield from (start, stop)
+        start = stop
 
 
-def _width(side: list[Box]) -> float:
-    return sorted(box.x1 - box.x0 for box in side)[4 * len(side) // 5]
-
-
-def _pitch(side: list[Box]) -> float:
-    return median([b.y - a.y for a, b in pairwise(side)] or [2 * side[0].height])
-
-
-def _is_wordy(boxes: list[Box]) -> bool:
-    text = "".join(box.text for box in boxes[:20])
-    return len(_LETTERS.findall(text)) > 0.6 * len(text)
-
-
-def _is_prose(side: list[Box]) -> bool:
-    """Whether these are lines of words that were wrapped at one width."""
-    if len(side) < 3:
-        return False
-    width = _width(side)
-    full = [box for box in side if box.x1 - box.x0 > 0.75 * width]
-    letters = median([len(box.text) for box in full])
-    if len(full) < max(len(side) / 2, 2) or letters < 14 or not _is_wordy(full):
-        return False
-    if sum(box.text.endswith(":") for box in side) > len(side) / 3:
-        return False
-    flowing = sum(_runs_on(side, k, width) for k in range(1, len(side))) / len(side)
-    if letters >= 30:
-        return flowing > 0.15 or len(full) > max(0.7 * len(side), 4)
-    return flowing > 0.3 and median([box.text.count(" ") for box in full]) >= 2
-
-
-def _runs_on(side: list[Box], k: int, width: float) -> bool:
-    """Whether line k goes on with the sentence of the line before."""
-    return (
-        0 < k < len(side)
-        and side[k].text[:1].islower()
-        and side[k - 1].x1 - side[k - 1].x0 > 0.7 * width
-    )
-
-
-def _nearest(side: list[Box], y: float) -> int:
-    k = bisect_left(side, y, key=lambda box: box.y)
-    return k - (k == len(side) or (k > 0 and y - side[k - 1].y < side[k].y - y))
-
-
-def _ignores(prose: list[Box], other: list[Box]) -> bool:
-    """Whether prose runs on past the other side's lines, where a table would start new rows."""
-    width = _width(prose)
-    if len(other) < 3 and _width(other) > 0.7 * width:  # The last lines of an article.
-        return abs(other[0].y - prose[0].y) < 2 * _pitch(prose) and _is_wordy(other)
-    if not _is_wordy(other) or median([len(box.text) for box in prose]) < 25:
-        return False
-    within = [box for box in other if prose[0].y - box.height < box.y < prose[-1].y + box.height]
-    passed = sum(_runs_on(prose, _nearest(prose, box.y), width) for box in within)
-    return passed > max(len(within) / 2, 1)
-
-
-def _is_sidebar(side: list[Box], other: list[Box]) -> bool:
-    """Whether `side` is an even list of words that keeps no step with the lines beside it."""
-    if len(side) < 4 or len(other) < 3:
-        return False
-    height, pitch, edge = (
-        median([b.height for b in side]),
-        _pitch(side),
-        median([b.x0 for b in side]),
-    )
-    even = sum(
-        abs(b.y - a.y - pitch) < height / 4 and abs(b.x0 - edge) < height / 2
-        for a, b in pairwise(side)
-    )
-    if even < max(len(side) / 2, 3) or abs(_pitch(other) - pitch) < 0.1 * pitch:
-        return False
-    if not _is_wordy(side) or sum(box.text.endswith(":") for box in side) > len(side) / 4:
-        return False
-    # In a table, the lines of the sparser side are level with the other's, or centred on two.
-    few, many = sorted((side, other), key=len)
-    few = [box for box in few if many[0].y - height < box.y < many[-1].y + height]
-    offsets = [abs(box.y - many[_nearest(many, box.y)].y) / height for box in few]
-    half = _pitch(many) / height / 2
-    level = sum(offset < 0.25 for offset in offsets)
-    centred = sum(offset < 0.15 or abs(offset - half) < 0.1 for offset in offsets)
-    return len(few) > 2 and max(level, centred) < 0.7 * len(few)
+def _set_apart(rows: list[Row], start: int, stop: int, pitch: float) -> bool:
+    steps = [rows[i][0].y - rows[i - 1][0].y for i in (start, stop) if 0 < i < len(rows)]
+    return all(step > _TITLE_BREAK * pitch for step in steps)

@@ -13,7 +13,8 @@ import shapely
 
 from bcsr.curves.bands import Band
 
-from .columns import Box, Row, blocks, median
+from .columns import Row, blocks
+from .sides import Box, median
 
 Paragraph = list[list[int]]
 
@@ -76,7 +77,7 @@ def _arrange(lines: _Lines, texts: Sequence[str], members: np.ndarray) -> list[P
     level[[i for chain in chains for i in chain]] = False
     boxes = _boxes(spine[level], heights[level], members[level], texts)
     paragraphs = [paragraph for block in blocks(boxes) for paragraph in _paragraphs(block)]
-    ordered = [[[box.index for box in row] for row in paragraph] for paragraph in paragraphs]
+    ordered = [[[box.number for box in row] for row in paragraph] for paragraph in paragraphs]
     if not chains:
         return ordered
 
