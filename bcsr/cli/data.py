@@ -7,7 +7,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import bcsr
 from bcsr.errors import DataError, InputError
 
 from .options import add_command, add_labels, positive
@@ -51,18 +50,24 @@ def add_commands(commands: Any) -> None:
 
 def check(args: argparse.Namespace) -> int:
     """Count the words in labelled images and name each problem."""
-    from bcsr.data.check import Summary, check
+    from bcsr.data.check import Summary, check, steps_of
     from bcsr.data.readers import FORMATS, read_labels
+    from bcsr.inference import Model
+    from bcsr.text.charset import Charset
 
     if args.format and args.format not in FORMATS:
         raise InputError(f"--format is one of {', '.join(FORMATS)}")
-    reader = bcsr.load(*filter(None, [args.model]), device="cpu").reader
+    library = Model([args.model] if args.model else [], device="cpu").library
+    whole = library.whole(crops=True)
+    reader = whole or library["recognise"]
     try:
         labels = read_labels(args.labels, args.images, args.format)
     except DataError as error:
         summary = Summary("unknown", 0, problems=[str(error)])
     else:
-        summary = check(labels, reader.alphabet, reader.steps)
+        summary = check(
+            labels, Charset(reader.settings["characters"]), None if whole else steps_of(reader)
+        )
         if args.draw:
             _draw(labels.records[: args.draw_limit], args.draw)
 
@@ -91,7 +96,7 @@ def _draw(records: list[Any], folder: Path) -> None:
 
 def convert(args: argparse.Namespace) -> int:
     """Write labels as COCO json with ABCNet's fields, or as an LMDB of crops."""
-    from bcsr.data import read_dataset
+    from bcsr.data.readers import read_dataset
     from bcsr.data.writers import write_coco, write_lmdb
 
     records = read_dataset(args.labels, args.images, args.format)

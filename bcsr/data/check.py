@@ -1,18 +1,24 @@
 """Finds what would go wrong in training on a dataset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
+from bcsr.curves.bands import Band, strip_width
 from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.errors import InputError
-from bcsr.structures import Alphabet, Beziers
+from bcsr.networks import Network
+from bcsr.text.charset import Charset
 
 from .readers import Labels
-from .records import Record, Word, curves, image_frame, is_crop, load_image, load_sharp
+from .records import Record, Word, curves, image_frame, is_crop, is_file, load_image, load_sharp
+
+Steps = Callable[[list[np.ndarray]], list[int]]
+"""The number of CTC steps in which a model would read along each of some (8, 2) curves."""
 
 
 @dataclass
@@ -27,17 +33,14 @@ class Summary:
     problems: list[str] = field(default_factory=list)
 
 
-def check(labels: Labels, alphabet: Alphabet, steps: Callable[[Beziers], list[int]]) -> Summary:
+def check(labels: Labels, charset: Charset, steps: Steps | None = None) -> Summary:
     """Count the words, and name the file and record of each problem.
 
     Crops are decoded in full. Of a photo, only the header is read.
-
-    Args:
-        steps: the number of CTC steps in which the model would read each of these regions.
     """
     summary = Summary(labels.format, len(labels.records), problems=list(labels.errors))
     readable: list[tuple[Word, np.ndarray]] = []
-    (fewest,) = steps(Beziers(UNIT_RECTANGLE[None]))
+    fewest = steps([UNIT_RECTANGLE])[0] if steps else np.inf
     for record in labels.records:
         size = _check_image(record, summary.problems)
         for word in record["annotations"]:
@@ -46,7 +49,7 @@ def check(labels: Labels, alphabet: Alphabet, steps: Callable[[Beziers], list[in
                 continue
             summary.instances += 1
             summary.untranscribed += not word["text"]
-            if missing := " ".join(sorted(alphabet.missing(word["text"]))):
+            if missing := " ".join(sorted(charset.missing(word["text"]))):
                 summary.problems.append(
                     f"{word['source']}: characters outside the alphabet: {missing}"
                 )
@@ -57,15 +60,40 @@ def check(labels: Labels, alphabet: Alphabet, steps: Callable[[Beziers], list[in
             else:
                 readable += [] if bezier is None else [(word, bezier)]
 
-    available = steps(Beziers(np.array([bezier for _, bezier in readable])))
-    for (word, _), have in zip(readable, available, strict=True):
+    available = steps([bezier for _, bezier in readable]) if steps else []
+    for (word, _), have in zip(readable, available, strict=False):
         text = word["text"]
         if (need := _steps_needed(text)) > have:
             summary.problems.append(
                 f"{word['source']}: text too long for CTC: {text[:40]!r} needs {need} "
                 f"steps, and its shape gives {have}"
             )
+    summary.problems += _contradictions(labels.records)
     return summary
+
+
+def steps_of(recognise: Network) -> Steps:
+    """The `Steps` of a network, found by running it once at each width."""
+    settings = recognise.settings
+    widths = settings["base_width"], settings["width_per_aspect"]
+
+    @cache
+    def at(width: int) -> int:
+        return len(recognise.run(np.zeros((1, settings["height"], width, 3), np.uint8))[0])
+
+    return lambda beziers: [
+        at(strip_width(Band.from_bezier(bezier).aspect_ratio, *widths)) for bezier in beziers
+    ]
+
+
+def _contradictions(records: list[Record]) -> Iterator[str]:
+    """Crops that are listed again with another text."""
+    texts: dict[str, str] = {}
+    for record in records:
+        if is_file(record) and is_crop(record):
+            text = record["annotations"][0]["text"]
+            if (first := texts.setdefault(record["file_name"], text)) != text:
+                yield f"{record['source']}: the same crop is labelled {first!r} and {text!r}"
 
 
 def _check_image(record: Record, problems: list[str]) -> tuple[int, int] | None:

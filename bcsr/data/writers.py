@@ -5,11 +5,10 @@ import logging
 import os
 from collections.abc import Iterable
 from io import BytesIO
-from itertools import batched
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import lmdb
 import numpy as np
 from PIL import Image
 
@@ -18,14 +17,14 @@ from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.errors import DataError
 from bcsr.files import atomic_folder, atomic_write
 from bcsr.imaging.images import oriented_points
-from bcsr.structures import Alphabet
+from bcsr.text.charset import Charset
 
 from .crops import TEST_CONTEXT, as_crops
 from .records import Record, Word, curves, image_frame, is_crop, is_file, load_image, load_sharp
 
 logger = logging.getLogger(__name__)
 
-_ABCNET = Alphabet()
+_ABCNET = Charset()
 _REC_LENGTHS = 25, 100
 _MAP_SIZE = 1 << 38  # Address space only: the file grows with what it holds.
 
@@ -94,7 +93,7 @@ def _annotation(word: Word, width: int, height: int, turn: int) -> dict[str, Any
         "area": round(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2, 2),
         "segmentation": [polygon.ravel().tolist()],
         "bezier_pts": bezier.ravel().tolist(),
-        "rec": _ABCNET.encode([word["text"]])[0].tolist(),
+        "rec": _ABCNET.classes(word["text"]),
         "text": word["text"],
     }
 
@@ -108,13 +107,15 @@ def write_images(records: Iterable[Record], folder: Path) -> Path:
 
 def write_lmdb(records: Iterable[Record], folder: Path) -> None:
     """Every legible word as a crop, in the layout of the benchmarks or, for pairs, of TextZoom."""
+    import lmdb
+
     crops = enumerate(as_crops(records, TEST_CONTEXT, max_height=np.inf), 1)
     with (
         atomic_folder(folder) as partial,
         lmdb.open(str(partial), _MAP_SIZE, lock=False) as database,
     ):
         number = 0
-        for batch in batched(crops, 1000):
+        while batch := list(islice(crops, 1000)):
             with database.begin(write=True) as transaction:
                 for number, record in batch:
                     for name, value in _entries(record).items():

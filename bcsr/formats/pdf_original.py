@@ -20,7 +20,7 @@ import pypdfium2.raw as api
 import shapely
 
 from bcsr.errors import ImageError
-from bcsr.imaging.images import _named_errors as named_errors
+from bcsr.imaging.images import named_errors
 from bcsr.imaging.pdf import PDFIUM, Pdf
 
 from .pdf_file import PdfFile

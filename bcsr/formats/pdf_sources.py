@@ -7,10 +7,15 @@ import numpy as np
 from PIL import Image
 
 from bcsr.imaging.frames import Frames
-from bcsr.imaging.images import ImageSource, open_image, orientation, read_image
-from bcsr.imaging.images import _name as source_name
-from bcsr.imaging.images import _named_errors as named_errors
-from bcsr.imaging.images import _seekable as seekable
+from bcsr.imaging.images import (
+    ImageSource,
+    named_errors,
+    open_image,
+    orientation,
+    read_image,
+    seekable,
+    source_name,
+)
 from bcsr.imaging.pages import MAX_PAGES, is_pdf
 
 from .pdf_file import PdfFile

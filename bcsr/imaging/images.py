@@ -67,7 +67,7 @@ def find_images(paths: Iterable[str | Path]) -> list[Path]:
     found = []
     for path in map(Path, paths):
         files = (file for file in files_below(path) if is_image_name(file.name))
-        found += sorted(files, key=_natural) if path.is_dir() else [path]
+        found += sorted(files, key=natural_order) if path.is_dir() else [path]
     return found
 
 
@@ -88,7 +88,8 @@ def files_below(folder: Path) -> Iterator[Path]:
             yield from (Path(parent, name) for name in names if not name.startswith("."))
 
 
-def _natural(path: Path) -> list[str | int]:
+def natural_order(path: Path) -> list[str | int]:
+    """A key that sorts `9.png` before `10.png`."""
     parts = re.split(r"([0-9]+)", str(path))
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -99,13 +100,14 @@ def open_image(source: ImageFile, name: object = None) -> Iterator[Image.Image]:
 
     A file that was given open stays open.
     """
-    with _named_errors(name or _name(source)), ExitStack() as stack:
-        image = stack.enter_context(_identify(_seekable(source, stack)))
+    with named_errors(name or source_name(source)), ExitStack() as stack:
+        image = stack.enter_context(_identify(seekable(source, stack)))
         _check_size(image)
         yield image
 
 
-def _name(source: object) -> object:
+def source_name(source: object) -> object:
+    """What messages call an image."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
     name = getattr(source, "filename", None) or getattr(source, "name", None)
@@ -113,7 +115,8 @@ def _name(source: object) -> object:
 
 
 @contextmanager
-def _named_errors(name: object) -> Iterator[None]:
+def named_errors(name: object) -> Iterator[None]:
+    """Turn any failure in the block into one `ImageError` that starts with the name."""
     try:
         yield
     except Image.DecompressionBombError as error:
@@ -128,7 +131,8 @@ def _named_errors(name: object) -> Iterator[None]:
         raise ImageError(f"{name}: {cause}") from error
 
 
-def _seekable(source: ImageFile, stack: ExitStack) -> BinaryIO:
+def seekable(source: ImageFile, stack: ExitStack) -> BinaryIO:
+    """The source as a file that can seek. The stack closes it only if it was opened here."""
     if isinstance(source, bytes | bytearray | memoryview):
         return BytesIO(source)
     if isinstance(source, str | os.PathLike):
@@ -214,7 +218,7 @@ def read_image(source: ImageSource, exif: bool = True, name: object = None) -> n
     if isinstance(source, np.ndarray):
         return _from_array(source)
     if isinstance(source, Image.Image):
-        with _named_errors(name or _name(source)):
+        with named_errors(name or source_name(source)):
             return _from_pillow(source, exif)
     with open_image(source, name) as image:
         return _from_pillow(image, exif)
@@ -265,7 +269,7 @@ def _stores_16_bits(image: Image.Image) -> bool:
 
 def _decode_deep_colour(image: Image.Image, file: IO[bytes]) -> Image.Image:
     if file.closed:
-        data = np.fromfile(str(_name(image)), np.uint8)
+        data = np.fromfile(str(source_name(image)), np.uint8)
     else:
         file.seek(0)
         data = np.frombuffer(file.read(), np.uint8)

@@ -13,10 +13,15 @@ from PIL import Image
 from bcsr.errors import ImageError
 
 from .frames import Frames
-from .images import ImageFile, ImageSource, open_image, read_image
-from .images import _name as source_name
-from .images import _named_errors as named_errors
-from .images import _seekable as seekable
+from .images import (
+    ImageFile,
+    ImageSource,
+    named_errors,
+    open_image,
+    read_image,
+    seekable,
+    source_name,
+)
 
 MAX_PAGES = 10_000
 

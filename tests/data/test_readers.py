@@ -8,15 +8,15 @@ import scipy.io
 from PIL import Image
 from pycocotools.coco import COCO
 
-from bcsr.data import load_dataset, read_dataset, register_dataset
+import bcsr.data
 from bcsr.data.check import check
 from bcsr.data.crops import as_crops
-from bcsr.data.readers import read_labels
+from bcsr.data.readers import read_dataset, read_labels
 from bcsr.data.records import load_image, load_sharp
 from bcsr.data.writers import write_coco, write_lmdb
 from bcsr.errors import DataError
 from bcsr.imaging.drawing import straighten
-from bcsr.structures import Alphabet
+from bcsr.text.charset import Charset
 
 QUAD = [[10, 5], [70, 5], [70, 25], [10, 25]]
 FLAT = np.ravel(QUAD).tolist()
@@ -160,7 +160,7 @@ def test_fuzzed_files_give_records_or_an_error_that_names_them(folder, sample):
         try:
             labels = read_labels(path, format=rng.choice([None, format]))
             errors = labels.errors
-            check(labels, Alphabet(), lambda beziers: [25] * len(beziers))
+            check(labels, Charset(), lambda beziers: [25] * len(beziers))
         except DataError as error:
             errors = [str(error)]
         assert all(name in message for message in errors)
@@ -205,8 +205,8 @@ def test_two_formats_in_a_folder_need_a_choice(folder):
         (folder / name).write_text(content(sample))
     with pytest.raises(DataError, match="icdar and labelme"):
         read_dataset(folder)
-    register_dataset("chosen", folder, format="labelme")
-    assert texts(load_dataset("chosen")) == ["labelme"]
+    bcsr.data.register_dataset("chosen", folder, format="labelme")
+    assert texts(bcsr.data.load_dataset("chosen")) == ["labelme"]
 
 
 def test_synthtext_and_synth90k(folder):
@@ -285,7 +285,7 @@ def test_check_names_each_problem(folder):
     ]
     (folder / "gt_a.txt").write_text("\n".join(lines), encoding="utf-8")
     (folder / "gt_gone.txt").write_text(lines[0])
-    summary = check(read_labels(folder), Alphabet(), lambda beziers: [12] * len(beziers))
+    summary = check(read_labels(folder), Charset(), lambda beziers: [12] * len(beziers))
     assert (summary.images, summary.instances, summary.ignored) == (2, 5, 1)
     expected = [
         "line 2: degenerate",

@@ -54,6 +54,8 @@ class Source:
             yield
         except DataError:
             raise
+        except ModuleNotFoundError as error:
+            raise DataError(f"{self}: to read it, run `pip install {error.name}`") from error
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             place = self.place or f"line {line}"
