@@ -10,6 +10,8 @@ def add_data_keys(cfg: CfgNode) -> None:
 
     # Whether training changes the colours, framing and sharpness of real images.
     cfg.INPUT.AUGMENT = True
+    # Whether a ConvAttentionHead learns each accent once for all the letters that bear it.
+    cfg.INPUT.SHARE_ACCENTS = False
     # Height and width of LR crops in TextZoom's protocol, by which restorers are tested, and the
     # share of their training batches that is stretched to it.
     cfg.INPUT.LR_SIZE = [16, 64]
@@ -37,6 +39,12 @@ def add_data_keys(cfg: CfgNode) -> None:
     cfg.INPUT.SYNTH.FONTS = []
     # The same for "synthetic_print", which is level text in plain type, badly blurred.
     cfg.INPUT.SYNTH.PRINT_FONTS = []
+    # "synthetic_lines" uses both, and also fonts of one width, of segment displays, of number
+    # plates and of icons.
+    cfg.INPUT.SYNTH.MONO_FONTS = []
+    cfg.INPUT.SYNTH.DISPLAY_FONTS = []
+    cfg.INPUT.SYNTH.PLATE_FONTS = []
+    cfg.INPUT.SYNTH.ICON_FONTS = []
     # Folders of photos without text, relative to the datasets folder.
     cfg.INPUT.SYNTH.BACKGROUNDS = []
     # A file with a word on each line, and the share of texts that come from it. The rest are

@@ -14,8 +14,13 @@ from bcsr.imaging.resizing import resize
 from .geometry import Crop, crop_box
 
 
-def reframe(crop: Crop, rng: Random) -> Crop:
-    """Turn and shear a little, and cut again, alike in the image and its sharp picture."""
+def reframe(crop: Crop, rng: Random, tilt: float = 1, around: np.ndarray | None = None) -> Crop:
+    """Turn and shear a little, and cut again, alike in the image and its sharp picture.
+
+    Args:
+        tilt: scales the turn and the shear. With 0, no pixel is interpolated.
+        around: (n, 2) points that the cut takes in, if not those of the curves.
+    """
     if crop.sharp is not None and crop.sharp.shape != crop.image.shape:
         crop = crop.with_image(resize(crop.image, *crop.sharp.shape[:2]))
     height, width = crop.image.shape[:2]
@@ -24,10 +29,12 @@ def reframe(crop: Crop, rng: Random) -> Crop:
         spread = 0.12 * min(height / width, 1) * rng.choice([0.3, 1, 2])
         margin = 0.3 * height
     else:
-        points, spread, margin = outline(crop.bezier, 8), 0.1, 0.8 * crop.text_size[0]
-    angle = rng.gauss(0, spread)
+        thickness, length = crop.text_size
+        points = outline(crop.bezier, 8) if around is None else around
+        spread, margin = min(0.1, 0.35 * thickness / length), 0.8 * thickness
+    angle = rng.gauss(0, tilt * spread)
     cos, sin = math.cos(angle), math.sin(angle)
-    linear = np.array([[cos, -sin], [sin, cos]]) @ [[1, rng.gauss(0, 0.1)], [0, 1]]
+    linear = np.array([[cos, -sin], [sin, cos]]) @ [[1, rng.gauss(0, 0.1 * tilt)], [0, 1]]
     left, top, right, bottom = crop_box(points @ linear.T, margin, rng)
     # OpenCV puts the centre of a pixel at whole coordinates.
     shift = linear @ (0.5, 0.5) - (left + 0.5, top + 0.5)
@@ -39,9 +46,8 @@ def reframe(crop: Crop, rng: Random) -> Crop:
         borderMode=cv2.BORDER_REPLICATE,
     )
     bezier = None if crop.bezier is None else crop.bezier @ linear.T - (left, top)
-    return Crop(
-        warp(crop.image), crop.text, bezier, None if crop.sharp is None else warp(crop.sharp)
-    )
+    sharp = None if crop.sharp is None else warp(crop.sharp)
+    return replace(crop, image=warp(crop.image), bezier=bezier, sharp=sharp)
 
 
 def recolour(crop: Crop, rng: Random, may_invert: bool = True) -> Crop:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,8 @@ _CUT_HEIGHT = 40  # Words cut from photos are shrunk until their text is this hi
 def load_crop(record: Record) -> Crop:
     """The crop of a record with one word."""
     (word,) = record["annotations"]
-    return Crop(load_image(record), word["text"], curves(word), load_sharp(record))
+    caseless = record.get("caseless", False)
+    return Crop(load_image(record), word["text"], curves(word), load_sharp(record), caseless)
 
 
 def to_record(crop: Crop, file_name: str, source: str = "") -> Record:
@@ -29,7 +31,10 @@ def to_record(crop: Crop, file_name: str, source: str = "") -> Record:
     word = Word(text=crop.text, source=source)
     if crop.bezier is not None:
         word.update({"bezier": crop.bezier, "polygon": outline(crop.bezier)})
-    return Record(file_name=file_name, pixels=crop.image, crop=True, annotations=[word])
+    record = Record(file_name=file_name, pixels=crop.image, crop=True, annotations=[word])
+    if crop.caseless:
+        record["caseless"] = True
+    return record
 
 
 def as_crops(
@@ -46,10 +51,11 @@ def as_crops(
         if words and is_crop(record):
             yield record
         elif words:
-            image = load_image(record)
+            image, caseless = load_image(record), record.get("caseless", False)
             for word in words:
                 try:
-                    crop = _cut(Crop(image, word["text"], curves(word)), context, max_height)
+                    photo = Crop(image, word["text"], curves(word), caseless=caseless)
+                    crop = _cut(photo, context, max_height)
                 except ValueError as error:
                     logger.warning("Skipping %s: %s", word.get("source", "a word"), error)
                 else:
@@ -66,5 +72,5 @@ def _cut(photo: Crop, context: float, max_height: float) -> Crop:
     if min(pixels.shape[:2]) < 2:
         raise ValueError("it lies outside its image")
     scale = min(max_height / height, 1)
-    cut = Crop(pixels, photo.text, photo.bezier - start)
+    cut = replace(photo, image=pixels, bezier=photo.bezier - start)
     return cut.with_image(resize(pixels, scale * pixels.shape[0], scale * pixels.shape[1]))

@@ -28,16 +28,16 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
         image = _blurred(image, _kernel(spread * share, rng), linear=rng.random() < 0.6)
 
     # Sampling at a pitch of p pixels, then interpolating, blurs by about 0.45 p.
-    pitch = max(1, min(spread * math.sqrt(1 - share**2) / 0.45, text_height / 7))
+    pitch = max(1, min(spread * math.sqrt(1 - share**2) / 0.45, text_height / 6))
     image = resize(image, height / pitch, width / pitch)
 
     contrast = float(cv2.meanStdDev(image)[1].mean())
     if rng.random() < 0.7:
-        noise = _noise(image.shape, rng)
+        grain = noise(image.shape, rng)
         if rng.random() < 0.5:
-            noise = 2 * cv2.GaussianBlur(noise, (3, 3), 0.8)
+            grain = 2 * cv2.GaussianBlur(grain, (3, 3), 0.8)
         level = contrast * rng.uniform(0, 0.45 / max(severity, 1) ** 2) ** 2 + 0.5
-        image = cv2.addWeighted(image, 1, noise, level, 0, dtype=cv2.CV_8U)
+        image = cv2.addWeighted(image, 1, grain, level, 0, dtype=cv2.CV_8U)
     if rng.random() < 0.35:
         amount = rng.uniform(0.3, 1.5)
         smooth = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 1.6))
@@ -70,17 +70,16 @@ def _kernel(sigma: float, rng: Random) -> np.ndarray:
     cos, sin = math.cos(angle), math.sin(angle)
     u, v = cos * axis + sin * axis[:, None], cos * axis[:, None] - sin * axis
     kind = rng.random()
-    if kind < 0.45:
+    if kind < 0.42:
         ratio = rng.uniform(0.8, 1.25)
         kernel = np.exp(-((u / ratio) ** 2 + (v * ratio) ** 2) / (2 * sigma**2))
-    elif kind < 0.78:
+    elif kind < 0.7:
         kernel = np.clip(1.9 * sigma + 0.5 - np.hypot(u, v), 0, 1)
-    elif kind < 0.85:
+    elif kind < 0.76:
         kernel = np.exp(-((abs(u) - 0.9 * sigma) ** 2 + v**2) / (0.6 * sigma**2 + 0.3))
     else:
-        kernel = np.clip(2.2 * sigma + 0.5 - abs(u), 0, 1) * np.exp(
-            -(v**2) / (0.3 * sigma**2 + 0.3)
-        )
+        breadth = rng.choice([0, 0.3]) * sigma**2 + 0.3
+        kernel = np.clip(2.2 * sigma + 0.5 - abs(u), 0, 1) * np.exp(-(v**2) / breadth)
     return kernel / kernel.sum()
 
 
@@ -89,7 +88,7 @@ def _noise_table() -> np.ndarray:
     return np.random.default_rng(0).standard_normal(1 << 20, np.float32)
 
 
-def _noise(shape: tuple[int, ...], rng: Random) -> np.ndarray:
+def noise(shape: tuple[int, ...], rng: Random) -> np.ndarray:
     """Unit Gaussian noise. Cutting it from a table is far quicker than drawing it."""
     table, count = _noise_table(), math.prod(shape)
     if count > len(table):

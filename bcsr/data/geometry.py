@@ -19,12 +19,14 @@ class Crop:
         text: what it says.
         bezier: (8, 2) control points in `image`, where they are known.
         sharp: a better picture of the same view, at any size, where there is one.
+        caseless: `text` is in capitals whatever the print.
     """
 
     image: np.ndarray
     text: str
     bezier: np.ndarray | None = None
     sharp: np.ndarray | None = None
+    caseless: bool = False
 
     def with_image(self, image: np.ndarray) -> "Crop":
         """The same view in other pixels. The curves follow a change of size."""
@@ -48,6 +50,7 @@ class Crop:
             self.text,
             None if self.bezier is None else turn_points(self.bezier, turns, width, height),
             None if self.sharp is None else np.ascontiguousarray(np.rot90(self.sharp, turns)),
+            self.caseless,
         )
 
     def upright(self) -> "Crop":

@@ -1,10 +1,11 @@
 """Training batches that depend only on the seed and the iteration, and test batches."""
 
 import logging
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain, count, islice
+from itertools import accumulate, chain, count, islice, pairwise
 from random import Random
 from typing import Any
 
@@ -38,7 +39,7 @@ class BatchGroups(Dataset[list[Batch]]):
     """Item i is this process's i-th group of batches.
 
     A group's samples are sorted by aspect ratio before they are cut into batches, so little of a
-    batch is padding.
+    batch is padding. The batches cost the same, so those of long lines hold fewer samples.
     """
 
     def __init__(
@@ -63,10 +64,10 @@ class BatchGroups(Dataset[list[Batch]]):
             for source in rng.choices(self.sources, self.shares, k=self.batches * self.batch_size)
         ]
         samples.sort(key=self.mapper.aspect_ratio)
-        starts = list(range(0, len(samples), self.batch_size))
+        parts = _equal_parts(list(map(self.mapper.cost, samples)), self.batches)
         # All processes take their long words at the same step, or each would wait for another's.
-        Random(f"{self.seed} {index}").shuffle(starts)
-        return [self.mapper.batch(samples[i : i + self.batch_size], rng) for i in starts]
+        Random(f"{self.seed} {index}").shuffle(parts)
+        return [self.mapper.batch(samples[part], rng) for part in parts]
 
     def iterate(self, start: int, workers: int, device: str = "cpu") -> Iterator[Batch]:
         """The endless batches from number `start` on."""
@@ -81,6 +82,15 @@ class BatchGroups(Dataset[list[Batch]]):
         )
         for batch in islice(chain.from_iterable(loader), skipped, None):
             yield batch.to(device) if isinstance(batch, CropBatch) else batch
+
+
+def _equal_parts(costs: Sequence[float], parts: int) -> list[slice]:
+    """Runs of about equal cost, none of them empty."""
+    totals, ends = list(accumulate(costs)), [0]
+    for part in range(1, parts + 1):
+        end = bisect(totals, totals[-1] * part / parts + costs[0] / 2)
+        ends.append(min(max(end, ends[-1] + 1), len(costs) - parts + part))
+    return [slice(*pair) for pair in pairwise(ends)]
 
 
 def echoed(batches: Callable[[int], Iterator[Batch]], start: int, uses: int) -> Iterator[Batch]:

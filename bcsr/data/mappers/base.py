@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from random import Random
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import torch
@@ -18,9 +18,10 @@ from ..geometry import Crop
 from ..records import Record
 
 Input = dict[str, Any]
+Sample = TypeVar("Sample")
 
 
-class Mapper[Sample](ABC):
+class Mapper(ABC, Generic[Sample]):
     """Prepares the data of one task. Calling it on a record gives a test input."""
 
     @abstractmethod
@@ -34,6 +35,10 @@ class Mapper[Sample](ABC):
     @abstractmethod
     def aspect_ratio(self, sample: Sample) -> float:
         """Samples with similar values share a batch."""
+
+    def cost(self, sample: Sample) -> float:
+        """The work of training on a sample, in any unit."""
+        return 1
 
     @abstractmethod
     def batch(self, samples: list[Sample], rng: Random) -> Sequence[Input]:

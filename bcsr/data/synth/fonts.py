@@ -41,6 +41,14 @@ class Font:
         self._face = face
         self._glyphs: dict[str, Glyph | None] = {}
         self.family, self.style = (name or "" for name in face.getname())
+        self.size = round(face.size)
+        self._sizes = {self.size: self}
+
+    def at(self, size: int) -> "Font":
+        """The font hinted for this many pixels per em."""
+        if size not in self._sizes:
+            self._sizes[size] = Font(self._face.font_variant(size=size))
+        return self._sizes[size]
 
     def glyph(self, character: str) -> Glyph | None:
         """The character's glyph, or None if the font has none."""
@@ -55,6 +63,16 @@ class Font:
         """Whether lower-case letters come out as capitals, which neither ascend nor descend."""
         heights = [len(glyph.mask) for glyph in map(self.glyph, "nhp") if glyph]
         return len(heights) == 3 and max(heights) < 1.13 * heights[0]
+
+    @cached_property
+    def monospaced(self) -> bool:
+        return self._face.getlength("i") == self._face.getlength("M")
+
+    @cached_property
+    def weight(self) -> float:
+        """The thickness of a stem in ems: about 0.09 for regular type, and 0.14 for bold."""
+        stem = self.glyph("l")
+        return float(stem.mask[len(stem.mask) // 2].sum()) / 255 / self.size if stem else 0.09
 
     @cached_property
     def _placeholder(self) -> np.ndarray:
@@ -86,6 +104,11 @@ def _open(path: Path) -> Font | None:
         return None
 
 
+def open_fonts(path: str | Path | None = None) -> list[Font]:
+    """The fonts of a file or folder or, by default, those that come with matplotlib."""
+    return list(filter(None, map(_open, _font_files(Path(path)) if path else _bundled_fonts())))
+
+
 def _font_files(path: Path) -> list[Path]:
     files = [path] if path.is_file() else sorted(path.rglob("*.[otOT][tT][fcFC]"))
     if not files:
@@ -103,9 +126,9 @@ class FontSet:
     def __init__(self, paths: Sequence[str | Path] = ()) -> None:
         self._fonts: list[Font] = []
         weights: list[float] = []
-        for files in [_font_files(Path(path)) for path in paths] or [_bundled_fonts()]:
+        for group in [open_fonts(path) for path in paths] or [open_fonts()]:
             families = defaultdict(list)
-            for font in filter(None, map(_open, files)):
+            for font in group:
                 if not _SYMBOLS.search(font.family):
                     families[re.sub(r"[ \d].*", "", font.family.lower())].append(font)
             for fonts in families.values():

@@ -45,6 +45,7 @@ _PATTERNS = {
         {number} {iso}  {iso} {number}  -{currency}{number}  {currency}-{number}  -{number}  {#}
         +{number}  ({number})  {number}-  {n}%  {n}.{#}%  -{n}%  {n},{#} %  {n} {unit}  {n}{unit}
         {n}.{#} {unit}  {number} {@}  {+} x {number}  {+} @ {number}  {number}/kg  *{number}
+        {#} {#} {#}  {n} {n}  {+} {number} {number}
         {rare}""",
     "rare": """{n}°  {n}.{#}°C  -{+}°C  ±{n}.{#}  {n} ± {#}  {n}×{n}  {n} × {n}  {n} ÷ {+}  {n}¢
         {+}½  ¼  ¾  ½  {n} m²  {+}º  {+}ª  nº {n}  N° {n}  § {n}  {n}–{n}  {n},-  <{n}  >{number}
@@ -86,6 +87,8 @@ _PATTERNS = {
         {###} {@@@}  {@@@}{#}{@}{##}  {@@} {#####}  {+}{@}{#} {####}  {+}-{@@@}-{###}
         {@@}-{###}{@@}  {******}  {***} {***}  {@@} {##} {@@} {####}  {@@@} {##}{**}  {*******}
         {@}{##} {@@@}""",
+    "reading": """{n}.{#}  {n}.{##}  {#}.{###}  {####}  {######}  {day}:{sixty}  -{n}.{#}  {n}  0{####}.{#}
+        {day}:{sixty}:{sixty}  {day}-{month}  {##} {##}""",
     "field": """Total  TOTAL  Subtotal  Tax  VAT  Cash  Change  Qty  Price  Amount  Date  Time  Tel
         Fax  Invoice No.  Name  Address  Order  Item  Discount  Balance  Card  Ref.  No.  ID  Page
         E-mail  MwSt.  TVA  IVA  LOT  EXP  Model  {W}  {W}  {W}  {W} {w}  {W} {W}  {U}  {U}""",
@@ -149,6 +152,10 @@ class PhraseSampler:
     def plate(self, rng: Random) -> str:
         """A vehicle's registration."""
         return self._pattern("plate", rng)
+
+    def reading(self, rng: Random) -> str:
+        """What a meter or a clock shows."""
+        return self._pattern("reading", rng)
 
     def _pattern(self, name: str, rng: Random) -> str:
         return self._draw(lambda language: self._expand(name, language, rng), rng)

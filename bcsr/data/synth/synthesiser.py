@@ -16,6 +16,7 @@ from ..degrade import degrade
 from ..geometry import Crop
 from ..records import dataset_root
 from .fonts import FontSet
+from .lines import LineSynthesiser
 from .paint import Painter
 from .text import PRINT, SIGNS, TextSampler
 from .typeset import surround, typeset
@@ -114,7 +115,11 @@ class PrintSynthesiser(Synthesiser):
         return replace(crop.with_image(poor), sharp=crop.image)
 
 
-CROP_SOURCES = {"synthetic": Synthesiser, "synthetic_print": PrintSynthesiser}
+CROP_SOURCES = {
+    "synthetic": Synthesiser,
+    "synthetic_print": PrintSynthesiser,
+    "synthetic_lines": LineSynthesiser,
+}
 """The names in DATASETS.TRAIN of endless crops. Each is built from a config."""
 
 

@@ -8,12 +8,15 @@ import numpy as np
 
 from .fonts import SIZE, Font, Glyph
 
+Box = tuple[int, int, int, int]  # x0, y0, x1, y1.
+Placed = tuple[np.ndarray, int, int]  # A mask, and the x and y of its top left corner.
+
 
 class Line(NamedTuple):
-    """An (h, w) uint8 coverage mask, and the x0, y0, x1, y1 of the labelled text's ink in it."""
+    """An (h, w) uint8 coverage mask, and the box of the labelled text's ink in it."""
 
     mask: np.ndarray
-    box: tuple[int, int, int, int]
+    box: Box
 
 
 def typeset(text: str, font: Font, rng: Random, stacked: bool = False) -> np.ndarray:
@@ -36,7 +39,7 @@ def typeset(text: str, font: Font, rng: Random, stacked: bool = False) -> np.nda
             y = glyph.top + round(rng.gauss(0, wobble))
             placed.append((glyph.mask, round(pen + glyph.left), y))
         pen += glyph.advance + tracking
-    return _compose(placed)[0]
+    return compose(placed)[0]
 
 
 def surround(ink: np.ndarray, neighbour: np.ndarray | None, rng: Random) -> Line:
@@ -55,11 +58,11 @@ def surround(ink: np.ndarray, neighbour: np.ndarray | None, rng: Random) -> Line
         thickness, gap = rng.choice([1, 2, 3, 12]), rng.randint(2, 9)
         rule = np.full((thickness, width + 40), rng.randint(100, 255), np.uint8)
         placed.append((rule, -20, rng.choice([height + gap, -gap - thickness])))
-    mask, x, y = _compose(placed)
+    mask, x, y = compose(placed)
     return Line(mask, (x, y, x + width, y + height))
 
 
-def _compose(placed: list[tuple[np.ndarray, int, int]]) -> tuple[np.ndarray, int, int]:
+def compose(placed: list[Placed]) -> tuple[np.ndarray, int, int]:
     """The union of masks at given x and y, and where the origin falls in it."""
     left, top = min(x for _, x, _ in placed), min(y for _, _, y in placed)
     right = max(x + mask.shape[1] for mask, x, _ in placed)

@@ -3,13 +3,14 @@
 Shapes: K words, T steps along each, A classes, L characters in the longest text.
 """
 
+import math
 from abc import ABC, abstractmethod
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from bcsr.structures.alphabet import PADDING
+from bcsr.structures.alphabet import PADDING, Alphabet
 
 
 class RecognitionHead(nn.Module, ABC):
@@ -25,7 +26,11 @@ class RecognitionHead(nn.Module, ABC):
 
     @abstractmethod
     def loss(self, features: Tensor, texts: Tensor) -> Tensor:
-        """The mean loss against (K, L) padded classes."""
+        """The mean loss against (K, L) padded classes.
+
+        A text that ends with the blank class may be printed in either case. The blank alone says
+        that the strip holds no text.
+        """
 
     @abstractmethod
     def read(self, strips: Tensor) -> tuple[Tensor, Tensor]:
@@ -56,14 +61,40 @@ class CTCHead(RecognitionHead):
         return texts, (-ctc_loss(logits, texts)).exp().clamp(max=1)
 
 
+class CaseMerger(nn.Module):
+    """Gives capitals the probability of their small letters too, for texts of unknown case."""
+
+    partners: Tensor
+    offsets: Tensor
+
+    def __init__(self, alphabet: Alphabet) -> None:
+        super().__init__()
+        # A class that is its own partner is counted twice.
+        partners, offsets = torch.arange(len(alphabet)), torch.full((len(alphabet),), -math.log(2))
+        for small, character in enumerate(alphabet.characters):
+            capital = alphabet.characters.find(character.upper())
+            if capital not in (-1, small) and alphabet.characters[capital].lower() == character:
+                partners[capital], offsets[capital], offsets[small] = small, 0, -1e4
+        self.register_buffer("partners", partners, persistent=False)
+        self.register_buffer("offsets", offsets, persistent=False)
+
+    def forward(self, logits: Tensor, texts: Tensor) -> Tensor:
+        """(K, T, A) logits, merged for those of the (K, L) texts that end with the blank."""
+        rows = (texts == logits.shape[2] - 1).any(1).nonzero()[:, 0]
+        loose = logits[rows].float()
+        merged = torch.logaddexp(loose, loose.index_select(2, self.partners)) + self.offsets
+        return logits.float().index_copy(0, rows, merged)
+
+
 def ctc_loss(logits: Tensor, texts: Tensor) -> Tensor:
     """(K,) negative log-likelihood of each text; 0 for one too long for the T steps."""
     count, steps, classes = logits.shape
+    characters = (texts != PADDING) & (texts != classes - 1)
     return F.ctc_loss(
         logits.float().log_softmax(2).transpose(0, 1),
-        texts[texts != PADDING],
+        texts[characters],
         torch.full((count,), steps),
-        (texts != PADDING).sum(1),
+        characters.sum(1),
         blank=classes - 1,
         reduction="none",
         zero_infinity=True,

@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from bcsr.layers.blocks import ResidualBlock, SequenceBlock, conv_bn_relu, standardise
 from bcsr.structures import Alphabet
 
+from ..growth import AccentedLinear
 from ..registry import RECOGNITION_HEAD_REGISTRY
-from .base import CTCHead, ctc_loss
+from .base import CaseMerger, CTCHead, ctc_loss
 
 
 @RECOGNITION_HEAD_REGISTRY.register()
@@ -26,6 +27,8 @@ class ConvAttentionHead(CTCHead):
         guess_after: after this many blocks on the sequence, each step is classified and told its
             guess, so that later blocks can make neighbouring steps agree on one word
             (self-conditioned CTC; Nozaki and Komatsu, 2021).
+        alphabet: in training, for labels of unknown case and for `share_accents`.
+        share_accents: train the classifier as an `AccentedLinear`.
     """
 
     @configurable
@@ -37,6 +40,8 @@ class ConvAttentionHead(CTCHead):
         channels: Sequence[int],
         depths: Sequence[int],
         guess_after: Sequence[int] = (),
+        alphabet: Alphabet | None = None,
+        share_accents: bool = False,
     ) -> None:
         super().__init__()
         first, second, third, sequence = channels
@@ -52,7 +57,12 @@ class ConvAttentionHead(CTCHead):
             *(SequenceBlock(sequence) for _ in range(depths[2])),
             nn.LayerNorm(sequence),
         )
-        self.classifier = nn.Linear(sequence, classes)
+        self.classifier = (
+            AccentedLinear(sequence, alphabet)
+            if alphabet and share_accents
+            else nn.Linear(sequence, classes)
+        )
+        self.merge_cases = CaseMerger(alphabet) if alphabet else None
         self.guess_after = guess_after
         if guess_after:
             self.embedding = nn.Parameter(0.1 * torch.randn(classes, sequence))
@@ -66,6 +76,8 @@ class ConvAttentionHead(CTCHead):
             "channels": head.CHANNELS,
             "depths": head.DEPTHS,
             "guess_after": head.GUESS_AFTER,
+            "alphabet": Alphabet(cfg.MODEL.ALPHABET),
+            "share_accents": cfg.INPUT.SHARE_ACCENTS,
         }
 
     def encode(self, strips: Tensor) -> Tensor:
@@ -77,7 +89,10 @@ class ConvAttentionHead(CTCHead):
 
     def loss(self, features: Tensor, texts: Tensor) -> Tensor:
         guesses = self._guesses(features)
-        losses = ctc_loss(torch.cat(guesses), texts.repeat(len(guesses), 1))
+        logits, targets = torch.cat(guesses), texts.repeat(len(guesses), 1)
+        if self.merge_cases:
+            logits = self.merge_cases(logits, targets)
+        losses = ctc_loss(logits, targets)
         return (losses.mean() + losses[-len(texts) :].mean()) / 2
 
     def _guesses(self, features: Tensor) -> list[Tensor]:
