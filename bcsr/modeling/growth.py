@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import torch
 import torch.nn.functional as F
@@ -54,8 +54,8 @@ def grow_alphabet(
 class AccentedLinear(nn.Linear):
     """A classifier in which all the letters with an accent learn together what it looks like.
 
-    Each class's row is its own plus those of its parts. The state holds only the sums, so it is
-    that of a plain linear layer.
+    An accent has a row of `parts`, which hands each update over to the rows of its letters and
+    returns to zero. So the state, and the layer outside training, are those of a plain one.
     """
 
     members: Tensor
@@ -69,14 +69,25 @@ class AccentedLinear(nn.Linear):
         self.parts = nn.Parameter(torch.zeros(len(names), inputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        return F.linear(x, self._summed(), self.bias)
+        if not self.training:
+            return super().forward(x)
+        self._hand_over()
+        return F.linear(x, self.weight + self.members @ self.parts, self.bias)
 
-    def _summed(self) -> Tensor:
-        return self.weight + self.members @ self.parts
+    def train(self, mode: bool = True) -> Self:
+        self._hand_over()
+        return super().train(mode)
+
+    @torch.no_grad()
+    def _hand_over(self) -> None:
+        self.weight.addmm_(self.members, self.parts)
+        self.parts.zero_()
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        destination[f"{prefix}weight"] = self._summed().detach()
-        destination[f"{prefix}bias"] = self.bias.detach()
+        if self.training:
+            self._hand_over()
+        super()._save_to_state_dict(destination, prefix, keep_vars)
+        del destination[f"{prefix}parts"]
 
     def _load_from_state_dict(self, state: Any, prefix: str, *rest: Any) -> None:
         state[f"{prefix}parts"] = torch.zeros_like(self.parts)

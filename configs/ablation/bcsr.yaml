@@ -1,5 +1,5 @@
 # BCSR narrow enough for minutes on a CPU, with the shipped reader as its TPG. See tools/ablate.py.
-_BASE_: ../fast/reader.yaml
+_BASE_: ../fast/base.yaml
 TASK: restore
 VIS_PERIOD: 0
 MODEL:

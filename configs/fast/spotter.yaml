@@ -1,4 +1,4 @@
-_BASE_: reader.yaml
+_BASE_: base.yaml
 TASK: spot
 MODEL:
   BACKBONE:

@@ -13,6 +13,8 @@ from bcsr.data.geometry import Crop
 from bcsr.data.loaders import echoed
 from bcsr.data.synth import PrintSynthesiser
 from bcsr.engine import Trainer
+from bcsr.modeling.pixels import centred_pixels
+from bcsr.structures.batches import pad_images
 
 
 @pytest.mark.parametrize("name", ["fast/reader.yaml", "fast/restorer.yaml", "paper/hrnet.yaml"])
@@ -29,11 +31,11 @@ def test_a_batch_gives_the_losses_of_its_dicts(config, name):
     assert len(batch[1:3]) == 2 and torch.equal(batch[1:3][0]["image"], batch[1]["image"])
 
 
-def test_pixels_are_centred_and_end_in_one_repeated_row_and_column(model):
+def test_pixels_are_centred_and_end_in_one_repeated_row_and_column():
     images = [
         torch.randint(256, (3, *size), dtype=torch.uint8) for size in [(5, 9), (8, 3), (1, 1)]
     ]
-    for image, found in zip(images, model.reader.extract(images).maps["pixels"], strict=True):
+    for image, found in zip(images, centred_pixels(*pad_images(images))[0], strict=True):
         centred = (image.numpy() - image.numpy().mean((1, 2), keepdims=True)) / 255
         expected = np.pad(centred, ((0, 0), (0, 1), (0, 1)), "edge")
         rest = [(0, whole - own) for whole, own in zip(found.shape, expected.shape, strict=True)]

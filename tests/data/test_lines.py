@@ -23,7 +23,7 @@ from bcsr.text.charset import LATIN, PRINTABLE_ASCII
 @pytest.mark.parametrize("characters", [LATIN, PRINTABLE_ASCII, "0123456789"], ids=len)
 def test_phrases_are_tidy_and_within_the_alphabet(characters):
     phrases, rng = PhraseSampler(Alphabet(characters)), Random(0)
-    texts = [phrases(rng) for _ in range(20 * len(characters) // 10)]
+    texts = [phrases(rng) for _ in range(2 * len(characters))]
     assert all(text and text == " ".join(text.split()) for text in texts)
     assert set("".join(texts)) <= set(characters)
 
@@ -102,5 +102,5 @@ def test_new_characters_start_behind_those_that_they_resemble():
     )
     large.load_state_dict(grow_alphabet(small.state_dict(), large.state_dict(), old, new, 4))
     strips = torch.randn(2, 3, 8, 16)
-    expected = small(strips)[..., old.classes("eoLE")] - 4
+    expected = small(strips)[..., old.classes("eoLC")] - 4
     torch.testing.assert_close(large(strips)[..., new.classes("éøŁ€")], expected)

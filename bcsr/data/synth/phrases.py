@@ -87,8 +87,8 @@ _PATTERNS = {
         {###} {@@@}  {@@@}{#}{@}{##}  {@@} {#####}  {+}{@}{#} {####}  {+}-{@@@}-{###}
         {@@}-{###}{@@}  {******}  {***} {***}  {@@} {##} {@@} {####}  {@@@} {##}{**}  {*******}
         {@}{##} {@@@}""",
-    "reading": """{n}.{#}  {n}.{##}  {#}.{###}  {####}  {######}  {day}:{sixty}  -{n}.{#}  {n}  0{####}.{#}
-        {day}:{sixty}:{sixty}  {day}-{month}  {##} {##}""",
+    "reading": """{n}.{#}  {n}.{##}  {#}.{###}  {####}  {######}  {day}:{sixty}  -{n}.{#}  {n}
+        0{####}.{#}  {day}:{sixty}:{sixty}  {day}-{month}  {##} {##}""",
     "field": """Total  TOTAL  Subtotal  Tax  VAT  Cash  Change  Qty  Price  Amount  Date  Time  Tel
         Fax  Invoice No.  Name  Address  Order  Item  Discount  Balance  Card  Ref.  No.  ID  Page
         E-mail  MwSt.  TVA  IVA  LOT  EXP  Model  {W}  {W}  {W}  {W} {w}  {W} {W}  {U}  {U}""",
