@@ -1,41 +1,58 @@
 """The `bcsr` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
-import atexit
 import importlib
 import io
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
 import bcsr
-from bcsr.errors import InputError
+from bcsr.errors import NEEDS_TORCH, InputError
 
 from . import data, export, images, synth, train, upgrade
+from .printing import MessageFormatter, escape
+
+# The packages that reading and restoring do without, and that come with the training install.
+_TRAINING = {
+    *("torch", "torchvision", "detectron2", "fvcore", "timm", "onnx", "onnxscript", "tensorboard"),
+    *("scipy", "matplotlib", "lmdb", "pycocotools", "wordfreq", "tabulate", "filelock", "yaml"),
+}
+
+
+def program() -> NoReturn:
+    """Run `main` as the whole process, whose streams and warnings are then bcsr's to set up."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(MessageFormatter())
+    logging.basicConfig(handlers=[handler], level=logging.WARNING)
+    warnings.filterwarnings("ignore", module="PIL")  # An image that fails is named anyway.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Windows would write a file or a pipe in a code page that lacks most accents.
+        chosen = sys.stdout.isatty() or "PYTHONIOENCODING" in os.environ
+        sys.stdout.reconfigure(encoding=None if chosen else "utf-8", errors="backslashreplace")
+    sys.exit(main())
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Returns 0 if all was done, 1 if some inputs failed, 2 for wrong usage."""
-    return _run(_parse(argv))
-
-
-def program() -> NoReturn:
-    """Run `main` as the whole process, and spare it the quarter second of taking torch apart."""
-    args, code = _parse(None), None
-
-    def leave() -> None:
-        if code is not None:
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(code)
-
-    if not args.plugin:  # A plugin may leave files open.
-        atexit.register(leave)  # Before torch is imported, so it runs after all other handlers.
-    code = _run(args)
-    sys.exit(code)
+    args = _parse(argv)
+    try:
+        for plugin in args.plugin:
+            _import(plugin)
+        return int(args.run(args))
+    except BrokenPipeError:  # As in `bcsr read ... | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, ImportError, OSError, FloatingPointError) as error:
+        message = f"{error}. {NEEDS_TORCH}" if _needs_torch(error) else str(error)
+        print("bcsr:", "\n".join(map(escape, message.split("\n"))), file=sys.stderr)
+        return 2 if isinstance(error, InputError | ImportError) else 1
+    except KeyboardInterrupt:
+        return 130
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -48,22 +65,8 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
-def _run(args: argparse.Namespace) -> int:
-    logging.basicConfig(format="bcsr: %(message)s", level=logging.WARNING)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        for plugin in args.plugin:
-            _import(plugin)
-        return int(args.run(args))
-    except BrokenPipeError:  # As in `bcsr read ... | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
-    except (InputError, ImportError, OSError, FloatingPointError) as error:
-        print(f"bcsr: {error}", file=sys.stderr)
-        return 2 if isinstance(error, InputError | ImportError) else 1
-    except KeyboardInterrupt:
-        return 130
+def _needs_torch(error: Exception) -> bool:
+    return isinstance(error, ModuleNotFoundError) and str(error.name).split(".")[0] in _TRAINING
 
 
 def _import(plugin: str) -> None:
@@ -74,4 +77,6 @@ def _import(plugin: str) -> None:
     try:
         importlib.import_module(plugin)
     except ModuleNotFoundError as error:
+        if _needs_torch(error):
+            raise
         raise InputError(f"--plugin {plugin}: {error}") from error

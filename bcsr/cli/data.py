@@ -87,7 +87,7 @@ def _draw(records: list[Any], folder: Path) -> None:
     from bcsr.data.pictures import draw_record
     from bcsr.runs.outputs import OutputFolder
 
-    output = OutputFolder(folder, [], [Path(record["file_name"]) for record in records])
+    output = OutputFolder(folder, [Path(record["file_name"]) for record in records])
     for record in records:
         with suppress(InputError):  # It is among the problems.
             for suffix, picture in draw_record(record).items():

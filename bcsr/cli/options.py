@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,24 @@ def positive(kind: Callable[[str], float]) -> Callable[[str], float]:
         return value
 
     return number
+
+
+def probability(text: str) -> float:
+    """An argument type for numbers from 0 to 1."""
+    if not 0 <= (value := float(text)) <= 1:
+        raise argparse.ArgumentTypeError(f"{text} is not from 0 to 1")
+    return value
+
+
+def region(text: str) -> tuple[int, ...]:
+    """An argument type for a rectangle, which is rounded to whole pixels."""
+    with suppress(ValueError, OverflowError):
+        x0, y0, x1, y1 = (round(float(number)) for number in text.split(","))
+        if x0 < x1 and y0 < y1:
+            return x0, y0, x1, y1
+    raise argparse.ArgumentTypeError(
+        f"{text} is not the top left corner and then the bottom right one, as in 0,100,640,480"
+    )
 
 
 def add_labels(parser: argparse.ArgumentParser, required: bool = True) -> None:

@@ -38,13 +38,27 @@ class Frames:
     def __len__(self) -> int:
         return len(self._frames)
 
+    @property
+    def taken(self) -> str:
+        """When a camera took it, as its EXIF data says. Empty if there is none."""
+        try:
+            # Asked directly, a PNG would be decoded in search of late metadata.
+            details = Image.Image.getexif(self._image).get_ifd(ExifTags.IFD.Exif)
+        except Exception:  # Viewers pass over damaged EXIF data.
+            return ""
+        return str(details.get(ExifTags.Base.DateTimeOriginal, ""))
+
     def pixels(self, index: int) -> np.ndarray:
         """(h, w, 3) uint8 RGB, as displayed."""
+        self.seek(index)
+        return read_image(self._image)
+
+    def seek(self, index: int) -> None:
+        """Move the image to a page. A TIFF's page is not decoded by this."""
         if isinstance(frame := self._frames[index], Exception):
             raise ValueError(f"this page is damaged or of an unknown kind: {frame}")
         if frame != self._image.tell():
             self._image.seek(frame)
-        return read_image(self._image)
 
     def _tiff_pages(self) -> Iterator[int | Exception]:
         for frame in count():

@@ -52,6 +52,9 @@ class Page:
 class _Decoder(Protocol):
     area: int
 
+    @property
+    def taken(self) -> str: ...
+
     def __len__(self) -> int: ...
 
     def pixels(self, index: int) -> np.ndarray: ...
@@ -72,6 +75,11 @@ class Pages:
     def area(self) -> int:
         """About how many pixels a page has."""
         return self._decoder.area
+
+    @property
+    def taken(self) -> str:
+        """When a camera took it. Empty if that is not known."""
+        return self._decoder.taken
 
     def read(self, number: int) -> Page:
         """The page with this number, from 1, or an `ImageError`. Rising order is quickest."""

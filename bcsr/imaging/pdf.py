@@ -1,6 +1,7 @@
 """Renders the pages of a PDF, each at the resolution that suits it."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from math import hypot, sqrt
 from threading import RLock
 from typing import BinaryIO, NamedTuple
@@ -36,6 +37,7 @@ class Pdf:
     """An open PDF. Whatever is wrong with it or with a page is a ValueError."""
 
     area = 4_000_000  # About the pixels of an A4 page.
+    taken = ""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -49,6 +51,12 @@ class Pdf:
 
     def pixels(self, index: int) -> np.ndarray:
         """(h, w, 3) uint8 RGB: the page as displayed, so cropped and rotated."""
+        with self.page(index) as page:
+            return _render(page)
+
+    @contextmanager
+    def page(self, index: int) -> Iterator[pdfium.PdfPage]:
+        """A page, during which this thread alone may call pdfium."""
         with PDFIUM:
             if self._rendered == _PAGES_HELD:
                 self._document, spent = self._open(), self._document
@@ -57,7 +65,7 @@ class Pdf:
             self._rendered += 1
             try:
                 with closing(self._document[index]) as page:
-                    return _render(page)
+                    yield page
             except pdfium.PdfiumError as error:
                 raise ValueError("this page of the PDF is damaged") from error
 

@@ -1,147 +1,136 @@
-"""Runs the models over many files, doing only what no earlier run has finished."""
+"""What any process of a run does with a batch of pages: decode, read, and encode the pictures."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from importlib.util import find_spec
-from itertools import batched
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 import bcsr
 from bcsr.errors import ImageError
-from bcsr.inference.model import Model
-from bcsr.inference.results import Result, Word
-from bcsr.networks.model_file import resolve
+from bcsr.files import file_digest
+from bcsr.imaging.pages import Page
+from bcsr.inference.options import Options
+from bcsr.inference.results import Result
 
-from .journal import Journal
-from .outputs import write_png
-from .team import Team
+from .failures import attempt
+from .outputs import Output, encode_png, token
+from .sources import Decoder, Task
 
-_MAX_BATCH = 64
-_MIN_BATCHES = 16  # A small folder is still saved in steps, and shared among processes.
+if TYPE_CHECKING:
+    from bcsr.inference import Model
 
-
-class Task(NamedTuple):
-    """An input, and the PNGs to make from it."""
-
-    file: Path
-    restored: Path | None
-    drawn: Path | None
+Kind = Literal["restored", "drawn"]
+Decoded = list[tuple[Task, Page | ImageError]]
+Read = list[tuple[Task, Result | ImageError, np.ndarray | None]]  # With the pixels to draw on.
 
 
-class Done(NamedTuple):
-    """A task's key in the journal, if its result may be kept, and that result as JSON."""
+class Made(NamedTuple):
+    """A page's result, without its image, and its pictures as PNG files."""
 
-    key: str | None
-    entry: dict[str, Any]
+    result: Result
+    pictures: dict[Kind, bytes]
 
 
 @dataclass(frozen=True)
 class Job:
-    """What to do with each file.
-
-    A result is kept under a hash of all that it came from and of the PNGs that it made. If any of
-    those changes, the result is simply not found.
+    """What to do with each page. Its three steps may each have a thread.
 
     Attributes:
         scale: None to read without restoring.
-        fingerprint: of the code and weights behind `model`.
+        draw: whether to draw the results.
+        files: the model files and plugins that the results depend on, by path or by name.
+        dictionary: what `model` was made with.
     """
 
-    model: Model
-    crops: bool
-    scale: int | None
-    fingerprint: str
+    model: "Model"
+    crops: bool = False
+    scale: int | None = None
+    options: Options = field(default_factory=Options)
+    draw: bool = False
+    dictionary: bool = True
+    files: Sequence[str] = ()
+    decoder: Decoder = field(default_factory=Decoder)
 
-    def name(self, roots: Iterable[Path]) -> str:
-        """The same for each run of this job over these files and folders."""
-        return _hash(self.fingerprint, self.crops, self.scale, [root.absolute() for root in roots])
+    def __post_init__(self) -> None:
+        self.model.stream([], self.crops, self.scale, **self.options)  # It refuses bad options.
 
-    def run(
-        self, tasks: Iterable[Task], count: int, journal: Journal, team: Team
-    ) -> Iterator[tuple[Task, Result | ImageError]]:
-        """Each of the `count` tasks with its outcome, in order. Images are in the tasks' files.
+    @property
+    def settings(self) -> str:
+        """A token of all that the user chose."""
+        return token(self.crops, self.scale, self.options, self.draw, self.dictionary, self.files)
 
-        A crop's last digits depend on the others in its batch. So batches are the same for any
-        team, and each enters the journal whole.
-        """
-        size = min(max(count // _MIN_BATCHES, 1), _MAX_BATCH) if self.crops else 1
-        for batches in batched(batched(tasks, size), team.size):
-            kept = {task: self._recall(task, journal) for batch in batches for task in batch}
-            shares = [[task for task in batch if not kept[task]] for batch in batches]
-            for share, results in zip(shares, team.map(self.do, shares), strict=True):
-                journal.add({key: entry for key, entry in results if key})
-                kept.update(zip(share, (done.entry for done in results), strict=True))
-            yield from ((task, _unpack(task, kept[task])) for batch in batches for task in batch)
+    @cached_property
+    def fingerprint(self) -> str:
+        """A token of the settings, of the files that they name, and of bcsr's code and weights."""
+        package = Path(bcsr.__file__).parent
+        own = (file for file in package.rglob("*.*") if file.suffix != ".pyc")
+        stamps = sorted((status.st_size, status.st_mtime_ns) for status in map(Path.stat, own))
+        lexicon = self.options.get("lexicon")
+        named = [*self.files, *([str(lexicon)] if isinstance(lexicon, str | Path) else [])]
+        return token(self.settings, bcsr.__version__, stamps, list(map(_content, named)))
 
-    def do(self, tasks: list[Task]) -> list[Done]:
-        """Run the models on one batch and write its PNGs."""
-        # Hashed before they are read: a file that changes meanwhile must not pass for done.
-        sources = [_digest(task.file) for task in tasks]
-        results = self.model.stream([task.file for task in tasks], self.crops, self.scale)
-        done = []
-        for task, source, result in zip(tasks, sources, results, strict=True):
-            try:
-                if isinstance(result, ImageError):
-                    raise result
-                if task.restored and result.image is not None:
-                    write_png(result.image, task.restored)
-                if task.drawn:
-                    write_png(result.draw(), task.drawn)
-                done.append(Done(self._key(task, source), _pack(result)))
-            except (ImageError, FileExistsError) as error:
-                done.append(Done(None, {"error": str(error)}))
-        return done
+    def output(self, task: Task, kind: Kind) -> Output:
+        """The name and owner of a page's picture."""
+        owner = token(task.source.identity, task.page, self.options.get("region"), kind)
+        ending = {"restored": ".png", "drawn": "-words.png"}[kind]
+        return Output(task.source.name, task.tag + ending, owner)
 
-    def _recall(self, task: Task, journal: Journal) -> Any:
-        key = self._key(task, _digest(task.file)) if journal else None
-        return key and journal.get(key)
+    def do(self, tasks: list[Task]) -> list[Made | ImageError]:
+        """All three steps."""
+        return self.encode(self.read(self.decode(tasks)))
 
-    def _key(self, task: Task, source: str | None) -> str | None:
-        outputs = [path and (path.absolute(), _digest(path)) for path in task[1:]]
-        return source and _hash(self.name([task.file]), source, outputs)
+    def decode(self, tasks: list[Task]) -> Decoded:
+        return [(task, attempt(task, self.decoder.page, task)) for task in tasks]
 
+    def read(self, batch: Decoded) -> Read:
+        pages = [(task, page) for task, page in batch if isinstance(page, Page)]
+        results = iter(self._read(pages) if pages else ())
+        return [
+            (task, next(results), page.pixels if self.draw and not self.scale else None)
+            if isinstance(page, Page)
+            else (task, page, None)
+            for task, page in batch
+        ]
 
-def fingerprint(models: Sequence[str], plugins: Sequence[str], *options: object) -> str:
-    """A hash of bcsr's version, code and weights, and of the given models, plugins and options."""
-    package = Path(bcsr.__file__).parent
-    files = sorted([*package.rglob("*.py"), *package.glob("weights/*.safetensors")])
-    files += map(resolve, models)
-    for plugin in plugins:
-        spec = None if plugin.endswith(".py") else find_spec(plugin)
-        files.append(Path(spec.origin if spec and spec.origin else plugin))
-    return _hash(bcsr.__version__, [_digest(file) for file in files], options)
+    def encode(self, batch: Read) -> list[Made | ImageError]:
+        return [
+            attempt(task, self._encode, task, result, pixels)
+            if isinstance(result, Result)
+            else result
+            for task, result, pixels in batch
+        ]
 
+    def _read(self, batch: list[tuple[Task, Page]]) -> list[Result | ImageError]:
+        def stream() -> list[Result | ImageError]:
+            pages = [page for _, page in batch]
+            return list(self.model.stream(pages, self.crops, self.scale, **self.options))
 
-def _hash(*values: object) -> str:
-    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
+        if not isinstance(results := attempt(batch[0][0], stream), ImageError):
+            return results
+        # One page must not fail the others of its batch.
+        return [results] if len(batch) == 1 else [self._read([one])[0] for one in batch]
 
-
-def _digest(path: Path) -> str | None:
-    """A hash of the file's content. None if it is unreadable, or a pipe that this would drain."""
-    try:
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
-        return None
+    def _encode(self, task: Task, result: Result, pixels: np.ndarray | None) -> Made:
+        images: dict[Kind, np.ndarray] = {}
+        if result.image is not None:
+            images["restored"] = result.image
+        if self.draw:
+            images["drawn"] = result.draw(pixels)
+        pictures = {k: encode_png(image, self.output(task, k).owner) for k, image in images.items()}
+        return Made(replace(result, image=None), pictures)
 
 
-def _pack(result: Result) -> dict[str, Any]:
-    words = [(word.text, word.confidence, word.bezier.tolist()) for word in result.words]
-    return {"size": (result.width, result.height), "words": words}
-
-
-def _unpack(task: Task, entry: dict[str, Any]) -> Result | ImageError:
-    if "error" in entry:
-        return ImageError(entry["error"])
-    width, height = entry["size"]
-    words = [
-        Word.along(text, confidence, np.array(bezier), (width, height))
-        for text, confidence, bezier in entry["words"]
-    ]
-    return Result(str(task.file), width, height, words)
+def _content(name: str) -> object:
+    """What identifies the content of a file or a module."""
+    if not os.path.lexists(name):
+        with suppress(ImportError, ValueError):
+            name = getattr(find_spec(name), "origin", None) or name
+    if not os.path.lexists(name):
+        return name  # Such as a shipped model.
+    return file_digest(Path(name)) or os.urandom(8)  # A pipe never counts as the same.

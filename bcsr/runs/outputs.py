@@ -1,183 +1,165 @@
 """Writes results into a folder without harming anything that is already there."""
 
-import json
+import filecmp
+import hashlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
+from itertools import count
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from unicodedata import normalize
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from bcsr.curves.bernstein import outline
 from bcsr.errors import ImageError
-from bcsr.files import atomic_write
-from bcsr.imaging.images import find_images, open_image
-from bcsr.inference.results import Result
+from bcsr.files import clear_partial_files, partial_file, place_new_file, replace_file
 
-_MARK = "Software", "bcsr"
+_NAME_BYTES = 255
+_MARK = re.compile(rb"tEXtSoftware\0bcsr(?:.{8}tEXtResult\0([0-9a-f]{32}))?", re.DOTALL)
+
+
+class Output(NamedTuple):
+    """A file to make.
+
+    Attributes:
+        name: its place within the folder, without an ending. It is shortened if it is too long.
+        ending: such as "-words.png".
+        owner: a token of what it is made from. Only a file of the same owner is ever replaced.
+    """
+
+    name: Path
+    ending: str
+    owner: str
 
 
 class OutputFolder:
-    """Gives each input a PNG of its own name, in a copy of the input folders' structure.
+    """Gives each output its own name or, if another has that, the first free one of NAME-2...
 
-    It replaces only PNGs that bcsr wrote in an earlier run and that are not inputs of this one.
-    When a name is taken, the next is NAME-2.png. Names do not depend on which have been written
-    yet, so a run that is continued gives the same ones.
+    Several runs may write into it at once.
 
     Args:
-        roots: the files and folders that the user named.
-        inputs: every file that will be read.
-        given: the names given so far. The folders of one run share it, as they may overlap.
+        inputs: the files that the run reads, which are never replaced.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        roots: Iterable[Path],
-        inputs: Iterable[Path],
-        given: set[str] | None = None,
-    ) -> None:
+    def __init__(self, folder: Path, inputs: Iterable[Path]) -> None:
         self.folder = folder
-        self._roots = {root for root in roots if root.is_dir()}
-        self._inputs = set(map(_identity, inputs))
-        self._given = set() if given is None else given
-        self._numbers: dict[Path, int] = {}
-        folder.mkdir(parents=True, exist_ok=True)
-        self._ignores_case = _ignores_case(folder)
+        self._inputs = set(map(_identity, inputs)) - {None}
+        self._prepared: set[Path] = set()
+        # So that a thousand inputs of one name do not each try a thousand numbers.
+        self._next: dict[tuple[Path, str], int] = {}
+        self._numbers: dict[tuple[Path, str, str | None], int] = {}
+        with self.draft(Path("probe")) as probe:  # Better to fail now than at every page.
+            probe.touch()
 
-    def path(
-        self, source: Path, ending: str, free: Callable[[Path], bool] = lambda _: True
+    @contextmanager
+    def draft(self, name: Path) -> Iterator[Path]:
+        """A hidden path at which to write an output of this name, and then to `publish` it."""
+        folder = self.folder / name.parent
+        if folder not in self._prepared:
+            folder.mkdir(parents=True, exist_ok=True)
+            clear_partial_files(folder)
+            self._prepared.add(folder)
+        with partial_file(folder) as path:
+            try:
+                yield path
+            except OSError as error:
+                if error.errno and error.filename in (None, str(path)):
+                    error.filename = str(folder)
+                raise
+
+    def publish(
+        self,
+        draft: Path,
+        output: Output,
+        owner_of: Callable[[Path], str | None],
+        replace: bool = True,
     ) -> Path:
-        """A path for `source` that is `free` and that no other input has had in this run."""
-        root = next((parent for parent in source.parents if parent in self._roots), source.parent)
-        plain = self.folder / source.relative_to(root).with_name(source.stem + ending)
-        path, number = plain, self._numbers.get(plain, 1)
-        while not (free(path) and self._claim(path)):
-            self._numbers[plain] = number = number + 1
-            path = plain.with_stem(f"{plain.stem}-{number}")
+        """Give a whole draft its name. A file that already holds the same is not touched.
+
+        Args:
+            owner_of: whose an existing file is, if that is known.
+            replace: whether the owner's earlier file gives way. If not, it is an `ImageError`.
+        """
+        name, ending, owner = output
+        for number in count(self._numbers.get(output) or self._next.get((name, ending), 1)):
+            path = self.path(output, number)
+            if place_new_file(draft, path):
+                break
+            holder = None
+            if path.is_file() and _identity(path) not in self._inputs:
+                holder = owner_of(path)
+                if holder in (owner, None) and filecmp.cmp(draft, path, shallow=False):
+                    break
+            if holder == owner:
+                if not replace:
+                    raise ImageError(f"{path}: it exists, and may hold corrections")
+                replace_file(draft, path)
+                break
+            self._numbers.setdefault((name, ending, holder), number)
+            self._next[name, ending] = max(number + 1, self._next.get((name, ending), 1))
         return path
 
-    def _claim(self, path: Path) -> bool:
-        name = os.path.realpath(path)
-        name = normalize("NFC", name).casefold() if self._ignores_case else name
-        if name in self._given or _identity(path) in self._inputs:
-            return False
-        self._given.add(name)
-        return True
+    def path(self, output: Output, number: int = 1) -> Path:
+        """Where an output goes if it is the first, or a later one, to want its name."""
+        tag, _, suffix = output.ending.rpartition(".")
+        ending = f"{tag}-{number}.{suffix}" if number > 1 else output.ending
+        stem = output.name.name
+        while len(os.fsencode(stem + ending)) > _NAME_BYTES:
+            stem = stem[:-1]
+        return self.folder / output.name.parent / (stem + ending)
 
-    def png(self, source: Path, suffix: str = "") -> Path:
-        """The path for an image that is made from `source`."""
-        return self.path(source, f"{suffix}.png", lambda p: not os.path.lexists(p) or is_output(p))
+    def add_png(self, content: bytes, output: Output) -> Path:
+        """Write what `encode_png` made for this output."""
+        with self.draft(output.name) as draft:
+            draft.write_bytes(content)
+            return self.publish(draft, output, png_owner)
 
-    def save(self, source: Path, image: np.ndarray, suffix: str = "") -> None:
-        """Name and write the (h, w, 3) image that was made from `source`."""
-        write_png(image, self.png(source, suffix))
-
-
-def _ignores_case(folder: Path) -> bool:
-    with NamedTemporaryFile(dir=folder, prefix=".bcsr-") as probe:
-        return (folder / Path(probe.name).name.upper()).exists()
+    def save(self, source: Path, image: np.ndarray, suffix: str = "") -> Path:
+        """Write an (h, w, 3) image that was made from `source`, and name it after that."""
+        output = Output(Path(source.stem), f"{suffix}.png", token(os.path.realpath(source), suffix))
+        return self.add_png(encode_png(image, output.owner), output)
 
 
-def write_png(image: np.ndarray, path: Path) -> None:
-    """Write an (h, w, 3) image, marked as bcsr's. A file that already holds it is not touched."""
+def token(*values: object) -> str:
+    """A short hash of values that print the same in every process."""
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]
+
+
+def encode_png(image: np.ndarray, owner: str) -> bytes:
+    """An (h, w, 3) image as a PNG that is marked as bcsr's, and as this owner's."""
     info, encoded = PngImagePlugin.PngInfo(), BytesIO()
-    info.add_text(*_MARK)
+    info.add_text("Software", "bcsr")
+    info.add_text("Result", owner)
     Image.fromarray(image).save(encoded, "PNG", pnginfo=info, compress_level=1)
-    if not _holds(path, encoded.getvalue()):
-        _write(path, encoded.getvalue())
+    return encoded.getvalue()
+
+
+def png_owner(path: Path) -> str | None:
+    """The owner that `encode_png` marked. Empty if bcsr marked none, and None for other files."""
+    try:
+        with path.open("rb") as file:
+            mark = _MARK.match(file.read(128), 37)  # Right after the header.
+    except OSError:
+        return None
+    return (mark[1] or b"").decode() if mark else None
 
 
 def read_png(path: Path) -> np.ndarray:
-    """What `write_png` wrote, which may be larger than Pillow agrees to open."""
+    """(h, w, 3) RGB from `encode_png`, which may be larger than Pillow agrees to open."""
     image = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR)
     if image is None:
         raise ImageError(f"{path}: it was damaged during this run")
     return cv2.cvtColor(image, cv2.COLOR_BGR2RGB, image)
 
 
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(path, durable=False) as file:
-        file.write(content)
-
-
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == content
-
-
-def find_inputs(roots: Sequence[Path], outputs: Sequence[Path]) -> tuple[list[Path], list[Path]]:
-    """The images at `roots`, and the folders among them that hold none.
-
-    Where a searched folder contains one of the `outputs`, earlier results there are passed over.
-    """
-    files, empty = [], []
-    for root in roots:
-        inside = [
-            folder.resolve()
-            for folder in outputs
-            if folder.resolve().is_relative_to(root.resolve())
-        ]
-        found = [
-            file
-            for file in find_images([root])
-            if not (inside and any(map(file.resolve().is_relative_to, inside)) and is_output(file))
-        ]
-        files += found
-        empty += [] if found else [root]
-    return files, empty
-
-
-def is_output(path: Path) -> bool:
-    """Whether bcsr wrote this image."""
-    try:
-        with open_image(path) as image:
-            return bool(image.info.get(_MARK[0]) == _MARK[1])
-    except ImageError:
-        return False
-
-
-def _identity(path: Path) -> object:
+def _identity(path: Path) -> tuple[int, int] | None:
     """Equal for two names of one file: through links, or where the disk ignores case."""
     try:
         status = path.stat()
     except OSError:
-        return path.resolve()
+        return None
     return status.st_dev, status.st_ino
-
-
-def write_labelme(result: Result, path: Path) -> None:
-    """Write a result as a LabelMe file to correct and train on. It replaces no other file."""
-    shapes = []
-    for word in result.words:
-        polygon, corners = outline(word.bezier, 5), word.bezier[[0, 3, 4, 7]]
-        bend = abs(polygon[[2, 7]] - corners.reshape(2, 2, 2).mean(1)).max()
-        straight = bend < 0.08 * np.linalg.norm(corners[0] - corners[3])
-        points = (corners if straight else polygon).clip(0, (result.width, result.height)).round(1)
-        shapes.append(
-            {
-                "label": word.text,
-                "points": points.tolist(),
-                "group_id": None,
-                "shape_type": "polygon",
-                "flags": {},
-            }
-        )
-    content = {
-        "version": "5.0.1",
-        "flags": {"model-labelled": True},
-        "shapes": shapes,
-        "imagePath": os.path.relpath(Path(str(result.path)).absolute(), path.parent.resolve()),
-        "imageData": None,
-        "imageHeight": result.height,
-        "imageWidth": result.width,
-    }
-    encoded = json.dumps(content, indent=2).encode()
-    if not os.path.lexists(path):
-        _write(path, encoded)
-    elif not _holds(path, encoded):
-        raise FileExistsError(f"{path}: it exists, and may hold corrections")

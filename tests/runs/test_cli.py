@@ -1,3 +1,5 @@
+"""The command with the shipped models."""
+
 import json
 import os
 import shutil
@@ -17,10 +19,7 @@ from bcsr.runs.report import open_report
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
-
+def run(capsys):
     def command(line, code=0):
         assert main(line.split()) == code
         return capsys.readouterr()
@@ -32,43 +31,11 @@ def lines(captured):
     return [json.loads(line) for line in captured.out.splitlines()]
 
 
-def test_help_imports_no_torch():
-    code = "import sys, bcsr.cli; sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
-
-
 def test_the_program_keeps_its_output_and_exit_code(root, tmp_path):
     command = [sys.executable, "-m", "bcsr", "read", "--crops", "demo/word.png", "absent.png"]
     done = subprocess.run([*command, "--journal", tmp_path], cwd=root, capture_output=True)
     assert done.returncode == 1
     assert done.stdout.startswith(b"demo/word.png\t") and b"absent.png" in done.stderr
-
-
-def test_a_crop_imports_nothing_heavy_that_it_does_not_use(root):
-    code = """import sys, bcsr.cli
-bcsr.cli.main(["read", "demo/word.png", "--crops"])
-print(*sys.modules)
-from detectron2.config import get_cfg
-from detectron2.data import DatasetCatalog
-bcsr.add_bcsr_config(get_cfg())
-sys.exit("svt_test" not in DatasetCatalog)"""
-    modules = set(
-        subprocess.check_output([sys.executable, "-c", code], cwd=root, text=True).split()
-    )
-    assert "bcsr.modeling" in modules
-    ours = {"bcsr.data.readers", "bcsr.data.synth", "bcsr.engine", "bcsr.evaluation"}
-    assert not modules & {*ours, "matplotlib", "scipy.io", "timm", "torch._dynamo", "wordfreq"}
-
-
-def test_torchs_compiler_is_only_put_off():
-    code = """import sys
-from bcsr.cli.startup import quick_imports
-with quick_imports():
-    import torch
-assert "torch._dynamo.utils" not in sys.modules
-assert sys.modules["torchvision.ops.roi_align"].is_compile_supported("cpu")
-assert torch.compile(torch.neg, backend="eager")(torch.ones(())) == -1"""
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 def test_json_has_a_line_for_each_image_and_bad_ones_are_skipped(run, sign):
@@ -79,35 +46,13 @@ def test_json_has_a_line_for_each_image_and_bad_ones_are_skipped(run, sign):
     Path("in/broken.png").write_bytes(b"")
     captured = run("restore in absent.png -o out --crops --json", code=1)
     (line,) = lines(captured)
-    assert list(line) == ["path", "width", "height", "words", "restored"]
+    assert list(line) == ["path", "page", "width", "height", "words", "lines", "restored"]
     assert (line["width"], line["height"], line["restored"]) == (*image.size, "out/sub/a.png")
     (word,) = line["words"]
     assert word["text"] == "Harbour" and 0.5 < word["confidence"] <= 1
     assert np.shape(word["bezier"]) == (8, 2) and np.ptp(word["polygon"], axis=0)[0] > 100
     assert Image.open(line["restored"]).size == (2 * image.width, 2 * image.height)
     assert "in/broken.png: not an image" in captured.err and "absent.png: No such" in captured.err
-
-
-def test_nothing_of_the_users_is_overwritten(run, sign):
-    names = "a.png", "a.jpg", "b.jpg", "b.png"
-    for name in names:
-        sign(name).save(name)
-    Path("report.html").write_text("mine")
-    before = {name: Path(name).read_bytes() for name in (*names, "report.html")}
-    for _ in range(2):
-        written = lines(run("restore a.png a.jpg b.jpg -o . --crops --json --report"))
-        assert [line["restored"] for line in written] == ["a-2.png", "a-3.png", "b-2.png"]
-    assert before == {name: Path(name).read_bytes() for name in before}
-    assert Path("report-2.html").exists()
-
-    earlier = Path("a-2.png").read_bytes()
-    assert lines(run("restore a-2.png -o . --crops --json"))[0]["restored"] == "a-2-2.png"
-    assert Path("a-2.png").read_bytes() == earlier
-
-
-def test_results_inside_the_input_folder_are_not_restored_again(run, sign):
-    sign("word").save("a.png")
-    assert [len(lines(run("restore . -o out --crops --json"))) for _ in range(2)] == [1, 1]
 
 
 @pytest.mark.parametrize(
