@@ -143,7 +143,7 @@ def _follow(edges: np.ndarray) -> Band | None:
     None if the walk takes in too little of it, as for a blot.
     """
     middles, ups = edges.mean(1), edges[:, 0] - edges[:, 1]
-    height = max(float(np.median(np.hypot(*ups.T))), 2)
+    height = max(float(np.hypot(*ups.T).mean()), 2)
     stride, fresh = _STRIDE * height, np.ones(len(edges), bool)
     first = len(edges) // 2
     sides: list[list[np.ndarray]] = [[], []]
