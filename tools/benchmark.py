@@ -56,12 +56,13 @@ def each(function: Callable[[np.ndarray], object]) -> Work:
     return lambda images: list(map(function, images))
 
 
-def calls(crops: Images, photos: Images, curved: Images) -> Iterator[list[Any]]:
+def calls(crops: Images, photos: Images, curved: Images, pages: Images) -> Iterator[list[Any]]:
     """A row for each call from Python, on images that are decoded already."""
     model, peer = bcsr.load(device="cpu"), RapidOCR()
     config = "bcsr://configs/paper/bcsr-ablations/tsrn.yaml"
     tsrn = build_model(merge_config(default_config(), config, ["MODEL.DEVICE", "cpu"])).eval()
-    large = [np.vstack([np.hstack(photos[i : i + 3])] * 4) for i in range(5)]
+    rows = [np.hstack(photos[i : i + 3]) for i in range(0, 24, 3)]
+    large = [resize(np.vstack(rows[i : i + 4]), 3000, 4000) for i in range(5)]
 
     def read(images: Any) -> object:
         return model.read(images, crops=True)
@@ -71,7 +72,8 @@ def calls(crops: Images, photos: Images, curved: Images) -> Iterator[list[Any]]:
         ("Read one crop", crops, "RapidOCR", (each(read), each(peer.read))),
         ("Read a photo", photos, "RapidOCR", (each(model.read), each(peer.spot))),
         ("Read a photo of curved text", curved, "RapidOCR", (each(model.read), each(peer.spot))),
-        ("Read a mosaic of 12 photos", large, "RapidOCR", (model.read, each(peer.spot))),
+        ("Read a page of print", pages, "RapidOCR", (each(model.read), each(peer.spot))),
+        ("Read a 12-megapixel mosaic", large, "RapidOCR", (model.read, each(peer.spot))),
         (
             "Restore 64x16 crops, batched",
             [resize(crop, 16, 64) for crop in crops],
@@ -81,7 +83,8 @@ def calls(crops: Images, photos: Images, curved: Images) -> Iterator[list[Any]]:
                 lambda images: tsrn([{"image": to_tensor(image)} for image in images]),
             ),
         ),
-        ("Restore a photo", photos, "our read", (model.restore, model.read)),
+        ("Restore a photo", photos, "our read", (each(model.restore), each(model.read))),
+        ("Restore a page", pages, "our read", (each(model.restore), each(model.read))),
     ]
     for name, images, peer_name, contenders in cases:
         own, other = race(contenders, images)
@@ -120,20 +123,21 @@ def main() -> None:
     parser.add_argument("--crops", default="svt_test", help="a dataset of word crops")
     parser.add_argument("--photos", default="icdar2015_test", help="photos of one size")
     parser.add_argument("--curved", default="totaltext_test", help="photos of curved text")
+    parser.add_argument("--pages", default="funsd_test", help="pages of print")
     parser.add_argument("--only", choices=("calls", "commands", "op"))
     args = parser.parse_args()
     os.environ["OMP_NUM_THREADS"] = str(args.threads)
     torch.set_num_threads(args.threads)
     torch.set_grad_enabled(False)
     crops = [load_image(record) for record in load_dataset(args.crops)[:640]]
-    photos, curved = (
-        [load_image(record) for record in load_dataset(name)[:30]]
-        for name in (args.photos, args.curved)
+    photos, curved, pages = (
+        [load_image(record) for record in load_dataset(name)[:count]]
+        for name, count in ((args.photos, 30), (args.curved, 30), (args.pages, 10))
     )
 
     if args.only in (None, "calls"):
         headers = ["Call", "bcsr (ms)", "Peer", "Peer (ms)", "Speed-up"]
-        rows = list(calls(crops, photos, curved))
+        rows = list(calls(crops, photos, curved, pages))
         print(tabulate(rows, headers, "github", floatfmt=".1f"), end="\n\n")
     if args.only in (None, "commands"):
         headers = ["Command", "Seconds", "Peak (MB)", "RapidOCR: seconds", "Peak (MB)"]

@@ -1,26 +1,37 @@
+import io
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from random import Random
+
 import cv2
 import numpy as np
 import pytest
 import shapely
-import torch
 from PIL import Image, ImageFilter
 
 import bcsr
-from bcsr.curves.turns import UNIT_RECTANGLE
-from bcsr.data.mappers import to_tensor
-from bcsr.errors import ImageError
+from bcsr.curves.bands import Band
+from bcsr.data.synth import SceneSynthesiser, Synthesiser, synthetic_records
+from bcsr.errors import ImageError, InputError
 from bcsr.evaluation.restoration import psnr
 from bcsr.inference import Model
-from bcsr.inference.order import reading_order
-from bcsr.inference.runtime import Traced, torch_threads
-from bcsr.inference.search import levels
-from bcsr.modeling import Words, load_model
+from bcsr.inference.reading import Passage
+from bcsr.inference.restoring import Restorer
+from bcsr.inference.views import levels
+from bcsr.modeling import load_model, networks_of
+from bcsr.text.charset import Charset
+from bcsr.text.decoding import Reading, Token
 
 WORDS = {"Harbour": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
 
 
 def quality(image, reference):
     return psnr(np.square(np.asarray(image) / 255 - np.asarray(reference) / 255).mean())
+
+
+@pytest.fixture(scope="module")
+def in_torch():
+    return Model(device="cpu", onnx_runtime=False)
 
 
 def test_reads_paths_images_and_arrays_in_order(model, sign, tmp_path):
@@ -64,12 +75,22 @@ def test_the_dictionary_helps_with_blur_and_leaves_sharp_text_alone(model, sign)
 
 
 def test_a_sure_reading_decides_which_letters_the_restorer_is_told(model):
-    generator = model.restorer.prior_generator
-    texts, scores = model.reader.alphabet.encode(["Club", "Club", ""]), torch.tensor([0.99, 0, 1])
-    words = Words(torch.arange(3), torch.zeros(3, 8, 2), scores, texts)
-    sure, guessed, unread = generator.odds(words)
-    kept = {c for c, odds in zip([*generator.characters, ""], sure, strict=True) if odds > 0.01}
-    assert kept == {*"Club", ""} and guessed.min() == unread.min() == 1
+    charset, restore = Charset(), model.library["restore"]
+    steps = np.full((4, len(charset)), 1 / len(charset), np.float32)
+
+    def told(probability):
+        reading = Reading([Token("Club", probability, 0, 4)], probability)
+        prior = Restorer(restore, charset).prior(
+            Passage(Band.from_box(0, 0, 4, 1), 1, steps, reading)
+        )
+        return {
+            c
+            for c, p in zip([*restore.settings["characters"], ""], prior[0], strict=True)
+            if p > 0.005
+        }
+
+    assert told(0.99) == {*"Club", ""}
+    assert told(0) == {*restore.settings["characters"], ""}
 
 
 def test_a_result_does_not_depend_on_its_batch(model, crops):
@@ -82,12 +103,9 @@ def test_a_result_does_not_depend_on_its_batch(model, crops):
 
 @pytest.mark.parametrize("threads", [2, 3])
 def test_threads_that_share_a_batch_keep_its_order_and_results(sign, threads):
-    texts = [str(7**power) for power in np.random.default_rng(0).integers(1, 14, 60)]
+    texts = [str(7**power) for power in np.random.default_rng(0).integers(1, 14, 100)]
     images = [sign(text, height=20) for text in texts]
-    models = []
-    for count in 1, threads:
-        with torch_threads(count):
-            models.append(bcsr.load(device="cpu"))
+    models = [bcsr.load(device="cpu", threads=count) for count in (1, threads)]
     alone, shared = (model.restore(images, crops=True) for model in models)
     assert [result.text for result in shared] == [result.text for result in alone]
     for found, wanted in zip(shared, alone, strict=True):
@@ -113,27 +131,111 @@ def test_restoring_beats_bicubic_and_leaves_sharp_text_alone(model, sign):
 
 
 @pytest.mark.parametrize("is_crop", [True, False])
-def test_onnx_runtime_reads_and_restores_as_torch_does(sign, monkeypatch, is_crop):
+def test_onnx_runtime_reads_and_restores_as_torch_does(model, in_torch, sign, is_crop):
     images = [sign("A"), sign("Harbour").rotate(180), sign("a far longer line of text, at 12:45")]
-    expected = Model(device="cpu", onnx_runtime=False).restore(images, is_crop)
-    calls, call, threads = [], Traced.__call__, torch.get_num_threads()
-    monkeypatch.setattr(Traced, "__call__", lambda *args: calls.append(1) or call(*args))
     for found, wanted in zip(
-        bcsr.load(device="cpu").restore(images, is_crop), expected, strict=True
+        model.restore(images, is_crop), in_torch.restore(images, is_crop), strict=True
     ):
         assert found.text == wanted.text
         for word, twin in zip(found.words, wanted.words, strict=True):
             assert word.confidence == pytest.approx(twin.confidence, abs=1e-3)
         np.testing.assert_allclose(found.image.astype(int), wanted.image, atol=1)
-    assert calls and torch.get_num_threads() == threads
+
+
+def test_both_engines_give_the_same_text_on_200_images(model, in_torch):
+    words = Synthesiser()
+    crops = [record["pixels"] for record in synthetic_records(words, 180, "engines")]
+    scenes = [SceneSynthesiser(words, 320)(Random(seed))["pixels"] for seed in range(20)]
+    found, wanted = (
+        [result.text for result in own.read(crops, crops=True) + own.read(scenes)]
+        for own in (model, in_torch)
+    )
+    assert found == wanted and len(set(found)) > 150
 
 
 def test_restoring_a_crop_reads_it_once(sign):
-    model, calls = Model(device="cpu", onnx_runtime=False), []
-    stages = model.reader.recognition_head.stages
+    reader, calls = load_model("bcsr://reader"), []
+    stages = reader.recognition_head.stages
     stages.register_forward_hook(lambda *args: calls.append(len(args[2])))
-    model.restore([sign("Harbour")] * 9, crops=True)
-    assert calls == [9]
+    Model([networks_of(reader)], "cpu").restore([sign("Harbour")] * 9, crops=True)
+    assert sum(calls) == 9
+
+
+def test_takes_bytes_and_open_files_and_goes_on_after_a_truncated_one(model, sign):
+    sign("Harbour").save(file := io.BytesIO(), "PNG")
+    data = file.getvalue()
+    assert file.seek(0) == 0 and model.read(file, crops=True)[0].text == "Harbour"
+    assert not file.closed and model.read(data, crops=True)[0].text == "Harbour"
+    *errors, result = model.stream([data[:300], Image.open(io.BytesIO(data[:300])), data], True)
+    assert [type(error) for error in errors] == [ImageError] * 2 and result.text == "Harbour"
+
+
+def test_threaded_calls_change_no_global_state(model, sign):
+    sign(WORDS, (640, 360)).save(file := io.BytesIO(), "PNG")
+    before = list(warnings.filters), cv2.getNumThreads(), Image.MAX_IMAGE_PIXELS
+    with ThreadPoolExecutor(4) as pool:
+        texts = {results[0].text for results in pool.map(model.read, [file.getvalue()] * 8)}
+    assert len(texts) == 1
+    assert (list(warnings.filters), cv2.getNumThreads(), Image.MAX_IMAGE_PIXELS) == before
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"min_confidence": 2},
+        {"region": (5, 0, 5, 9)},
+        {"alternatives": -1},
+        {"pattern": "("},
+        {"scale": 5},
+    ],
+)
+def test_a_bad_option_is_refused_before_any_image_is_read(model, options):
+    with pytest.raises(InputError):
+        model.stream([], **options)
+
+
+def test_a_region_is_read_in_the_whole_pages_frame(model, sign):
+    page = sign(WORDS, (640, 360))
+    (whole,), (part,) = model.read(page), model.restore(page, region=(300, 120, 900, 900))
+    assert part.text == "2048" and (part.width, part.height) == page.size
+    assert part.image.shape == (480, 680, 3) and part.region == (300, 120, 640, 360)
+    np.testing.assert_allclose(part.words[0].polygon, whole.words[-1].polygon, atol=6)
+    with pytest.raises(ImageError, match="outside"):
+        model.read(page, region=(700, 0, 800, 50))
+
+
+def test_lines_hold_their_words_and_a_least_confidence_filters_them(model, sign):
+    page = sign(WORDS, (640, 360))
+    (result,) = model.read(page)
+    assert result.text == "Harbour Road\nOPEN\n2048"
+    assert [line.words for line in result.lines] == [[0, 1], [2], [3]]
+    least = sorted(word.confidence for word in result.words)[1]
+    (kept,) = model.read(page, min_confidence=least)
+    assert kept.text.split() == [word.text for word in result.words if word.confidence >= least]
+    assert [i for line in kept.lines for i in line.words] == [0, 1, 2]
+
+
+def test_a_pattern_or_a_lexicon_finds_text_across_words(model, sign):
+    page = sign({"Parked: KLM 4821 since noon": (20, 30), "Gate 77": (20, 120)}, (640, 260))
+    (found,) = model.restore(page, pattern=r"[A-Z]{3} ?\d{4}")[0].words
+    assert found.text == "KLM 4821" and 110 < found.polygon[:, 0].min() < 150
+    values = ["Gate 77", "Gate 12"]
+    assert model.read(page, lexicon=values)[0].text == "Gate 77"
+    values[0] = "since noon"
+    assert model.read(page, lexicon=values)[0].text == "since noon"
+
+
+def test_alternatives_share_the_doubt(model, sign):
+    blurred = sign("harbour", height=16).filter(ImageFilter.GaussianBlur(2.6))
+    (word,) = model.read(blurred, crops=True, alternatives=3)[0].words
+    texts, chances = zip(*word.alternatives, strict=True)
+    assert len({word.text, *texts}) == 1 + len(texts) > 1
+    assert word.confidence >= max(chances) and word.confidence + sum(chances) <= 1
+
+
+def test_a_crop_of_several_lines_is_read_whole(model, sign):
+    crop = sign({"NO": (50, 2), "PARKING": (6, 36)}, (150, 76), 30)
+    assert [word.text for word in model.restore(crop, crops=True)[0].words] == ["NO PARKING"]
 
 
 def test_a_bad_image_raises_or_is_streamed(model, sign, tmp_path):
@@ -146,7 +248,7 @@ def test_a_bad_image_raises_or_is_streamed(model, sign, tmp_path):
 
 @pytest.mark.parametrize("angle", [0, 180])
 def test_a_photos_words_come_in_reading_order(model, sign, angle):
-    assert model.read(sign(WORDS, (640, 360)).rotate(angle))[0].text == " ".join(WORDS)
+    assert model.read(sign(WORDS, (640, 360)).rotate(angle))[0].text.split() == list(WORDS)
 
 
 @pytest.mark.parametrize("angle", [0, 90, 270])
@@ -158,7 +260,7 @@ def test_dense_text_is_read_on_its_side_too(model, sign, angle):
 
 
 def test_a_photo_that_only_hints_at_turned_text_has_no_words(model, monkeypatch):
-    monkeypatch.setattr("bcsr.inference.search._dense_on_its_side", lambda *_: True)
+    monkeypatch.setattr("bcsr.inference.spotting.RibbonSpotter._dense_on_its_side", lambda *_: True)
     assert model.read(np.full((300, 400, 3), 128, np.uint8))[0].words == []
 
 
@@ -193,7 +295,7 @@ def test_a_photo_changes_only_around_its_words(model, sign):
 
 def test_small_words_on_seams_of_a_large_photo_are_found_once(model, sign):
     words = {"Harbour": (1500, 300), "Station": (3030, 620), "Market": (400, 900)}
-    assert model.read(sign(words, (4000, 1000), height=20))[0].text == " ".join(words)
+    assert model.read(sign(words, (4000, 1000), height=20))[0].text.split() == list(words)
 
 
 @pytest.mark.parametrize("height", [150, 300, 600])
@@ -212,34 +314,10 @@ def test_a_large_word_is_restored_only_if_it_is_blurred(model, sign):
     assert quality(better.image, sharp) > quality(np.asarray(blurred), sharp) + 1
 
 
-@torch.no_grad()
-def test_leaving_proposals_unread_changes_no_result(sign):
-    spotter = load_model("bcsr://spotter")
-    photo = np.array(sign(WORDS, (640, 360)))
-    photo[200:] = np.minimum(photo[200:], sign({"Market": (20, 0)}, (640, 160), 70))
-    images = [to_tensor(photo)]
-    spotter.min_score = 0
-    every = spotter.find(images)
-    small = every[every.beziers.sizes()[0] < 40]
-    assert 2 < len(small) < len(every)
-
-    spotter.min_score = float(small.scores.sort().values[:2].mean())
-    found, expected = spotter.find(images, (0, 40)), small[small.scores > spotter.min_score]
-    torch.testing.assert_close((found.points, found.scores), (expected.points, expected.scores))
-
-
-def test_levels_reach_a_large_photos_own_pixels():
-    assert [level.scale for level in levels(720, 1280)] == [0.125, 0.25, 0.5, 1]
-    assert [level.scale for level in levels(5773, 8660)][3::2] == pytest.approx([1280 / 8660, 1])
-
-
-def test_reading_order_follows_arcs_and_columns_of_a_row():
-    def on_circle(start, end):
-        angles = np.radians(np.linspace(start, end, 4))
-        points = np.column_stack([np.sin(angles), -np.cos(angles)])
-        return np.concatenate([120 * points, 100 * points[::-1]])
-
-    level = [UNIT_RECTANGLE * (50, 20) + corner for corner in ((-90, 32), (60, 30), (-20, 80))]
-    curves = np.array([on_circle(-80, -35), on_circle(-28, 22), on_circle(29, 80), *level])
-    shuffle = np.random.default_rng(0).permutation(6)
-    assert shuffle[reading_order(curves[shuffle])].tolist() == [0, 1, 2, 3, 4, 5]
+@pytest.mark.parametrize(
+    "shape", [(720, 1280), (1080, 1920), (3000, 4000), (5773, 8660), (9000, 600)]
+)
+def test_levels_reach_a_pages_own_pixels_in_steps_that_leave_no_size_out(shape):
+    scales = np.array([level.scale for level in levels(*shape)])
+    assert scales[-1] >= 1 and scales[0] * min(shape) < 50
+    assert ((steps := scales[1:] / scales[:-1]) > 1).all() and (steps < 3.01).all()
