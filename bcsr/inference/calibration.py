@@ -14,7 +14,7 @@ def calibrated(weights: Sequence[float], *scores: float) -> float:
     Args:
         weights: one for each score, then an offset.
     """
-    if not weights:
+    if not (weights and all(scores)):
         return math.prod(scores)
     logit = weights[-1] + sum(w * _logit(score) for w, score in zip(weights, scores, strict=False))
     return 0.5 + 0.5 * math.tanh(logit / 2)

@@ -7,7 +7,7 @@ from typing import Any
 
 from bcsr.networks import Network
 from bcsr.text.charset import Charset
-from bcsr.text.decoding import Decoder
+from bcsr.text.decoding import LANGUAGES, Decoder
 
 from .options import Options
 
@@ -23,8 +23,8 @@ class Decoders:
         """For a reader's classes: a decoder of any text, and one of the text that is asked for."""
         asked, own = options.get("language"), reader.settings.get("dictionary")
         languages: tuple[str, ...] | None = None
-        if self._dictionary and (asked or own):
-            default = () if own == "all" else (own,)
+        if self._dictionary and (asked or own in ("all", *LANGUAGES)):
+            default = (own,) if own in LANGUAGES else ()
             languages = (asked,) if isinstance(asked, str) and asked else tuple(asked or default)
         common = reader.settings["characters"], languages
         wanted = options.get("pattern"), options.get("lexicon")

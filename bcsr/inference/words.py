@@ -63,7 +63,9 @@ def cut(passage: Passage, tokens: Sequence[Token] | None = None) -> list[Cut]:
         # The finder knows best where a line ends.
         start = 0 if not index and start < 3 * reach else max(start - reach, before)
         end = 1 if after == 1 and end > 1 - 3 * reach else min(end + reach, after)
-        steps, band = passage.steps[token.start : token.end], passage.band.part(start, end)
+        # With a step to spare at each end, for a faint character.
+        steps = passage.steps[max(token.start - 1, 0) : token.end + 1]
+        band = passage.band.part(start, end)
         words.append(Cut(token.text, token.probability, passage.score, band, steps, (start, end)))
     return words
 

@@ -45,6 +45,7 @@ class Decoder:
         lexicon: str | Path | Collection[str] | None = None,
     ) -> None:
         dictionary = None if languages is None else Dictionary(languages)
+        self.charset = charset
         self.constrained = pattern is not None or lexicon is not None
         self._search: FreeText | KnownText = FreeText(charset, dictionary)
         if self.constrained:  # Most runs need none of these, and start sooner without.
