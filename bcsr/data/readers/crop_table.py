@@ -46,6 +46,8 @@ def read(source: Source) -> Iterator[Record]:
             continue
         if len(row) <= image or not is_image_name(row[image].strip()):
             raise ValueError(f"expected an image's name in column {image + 1}, got {row[:4]}")
+        if any(cell.startswith('[{"') for cell in row):
+            raise ValueError("a table is read as crops, but this row lists regions: export as json")
         if any(map(str.strip, row[width:])):
             raise ValueError(f"more than {width} cells: quote a text that holds {delimiter!r}")
         yield source.record(row[image], [source.word("".join(row[text : text + 1]))])

@@ -30,7 +30,7 @@ def read(source: Source) -> Iterator[Record]:
         tags = [word for word in words if word["text"] or word.get("ignore")]
         if not outlined and len(tags) > 1:
             raise ValueError("several tags give the image's text")
-        size = {side: int(image.get(side, 0)) for side in ("width", "height")}
+        size = {side: image.get(side) for side in ("width", "height")}
         yield source.record(image.attrib["name"], outlined or tags, **size)
 
 

@@ -26,6 +26,8 @@ from .source import Source
 _HEADER = re.compile(
     r'(?=.*\bannotator\b).*?(?:([,;\t])"?annotation_id\b|^"?annotation_id"?([,;\t]))'
 )
+# A transcript may look like a list, but the export writes none of fewer than two texts.
+_LIST = re.compile(r'\[\s*(\{.*|".*",.*["}]\s*\])', re.DOTALL)
 _BOOKKEEPING = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 _GEOMETRY = "x", "y", "width", "height", "rotation", "points"
 _UPLOAD_PREFIX = re.compile(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)")
@@ -49,11 +51,12 @@ def recognises(source: Source) -> bool:
 def read(source: Source) -> Iterator[Record]:
     """Of several annotations of an image, the last counts. Images with none are left out."""
     records = {}
-    tasks = _tasks(source) if source.suffix == ".json" else _rows(source)
+    tasks = _tasks(source) if source.suffix == ".json" else list(_rows(source))
+    field = transcript_field({name for task in tasks for name in task}, ())
     for task in source.each(tasks, "task"):
         data = task["data"] if isinstance(task.get("data"), dict) else task
         if data is task and str(task.get("annotation_id") or "").strip():
-            regions = _listed_regions(task)
+            regions = _listed_regions(task, field)
         elif data is not task and (results := _results(task)) is not None:
             regions = _linked_regions(results)
         else:
@@ -63,8 +66,8 @@ def read(source: Source) -> Iterator[Record]:
         first = regions[0] if regions else {}
         size = {"width": first.get("original_width"), "height": first.get("original_height")}
         records[url] = source.record(names, words, flat=True, **size)
-    if not records:
-        raise ValueError("none of Label Studio's tasks has been annotated")
+    if not any(record["annotations"] for record in records.values()):
+        raise ValueError("none of Label Studio's tasks has a region or a transcript")
     yield from records.values()
 
 
@@ -76,14 +79,8 @@ def _rows(source: Source) -> Iterator[Fields]:
     if not (header := _HEADER.match(text := source.text.lstrip())):
         raise ValueError("expected Label Studio's columns annotation_id and annotator")
     for row in csv.DictReader(StringIO(text), delimiter=header[1] or header[2], strict=True):
-        # A transcript may look like a list, but the export writes none of fewer than two texts.
-        yield {
-            name: json.loads(cell)
-            if re.fullmatch(r'\[\s*(\{.*\}|".*",.*["}])\s*\]', cell, re.DOTALL)
-            else cell
-            for name, cell in row.items()
-            if name and cell
-        }
+        cells = {name.strip(): cell.strip() for name, cell in row.items() if name and cell}
+        yield {name: json.loads(c) if _LIST.fullmatch(c) else c for name, c in cells.items()}
 
 
 def _image(data: Fields) -> tuple[str, list[str]]:
@@ -115,7 +112,7 @@ def _linked_regions(results: list[Fields]) -> list[Fields]:
     return outlined or [region for region in regions.values() if "text" in region][:1]
 
 
-def _listed_regions(task: Fields) -> list[Fields]:
+def _listed_regions(task: Fields, field: str | None) -> list[Fields]:
     """As `_linked_regions`, by the order of a task's lists."""
     lists = {name: value for name, value in task.items() if isinstance(value, list) and value}
     drawn = {name: items for name, items in lists.items() if all(map(_is_drawn, items))}
@@ -126,9 +123,9 @@ def _listed_regions(task: Fields) -> list[Fields]:
             f"boxes and polygons are listed apart, so their order is lost: {_USE_JSON}"
         )
 
-    if not (field := transcript_field(task, ())):
+    if field is None or field not in task:
         others = task.keys() - drawn.keys() - _BOOKKEEPING - {"agreement"}
-        if len(others) > 1:  # One is the image.
+        if not field and len(others) > 1:  # One is the image.
             raise ValueError(f"none of {', '.join(sorted(others))} is called `text`: {_USE_JSON}")
         return regions
     texts = task[field] if isinstance(task[field], list) else [task[field]]
@@ -164,4 +161,4 @@ def _outline(region: Fields) -> np.ndarray:
     if not box:
         return (points(region["points"]) * scale).round(4)
     corners = sized_rectangle([region[key] for key in _GEOMETRY[:4]]) * scale
-    return turned(corners, math.radians(region.get("rotation") or 0), corners[0]).round(4)
+    return turned(corners, math.radians(float(region.get("rotation") or 0)), corners[0]).round(4)

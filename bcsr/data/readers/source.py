@@ -114,7 +114,7 @@ class Source:
         """A word at the current place. `###`, or `#` alone in an outline, marks it illegible."""
         if isinstance(text, bool) or not isinstance(text, str | int):
             raise ValueError(f"a transcript must be text, not {text!r}")
-        text = unicodedata.normalize("NFC", " ".join(str(text).split()))
+        text = unicodedata.normalize("NFC", " ".join(str(text).replace("\0", "").split()))
         text.encode()  # JSON can hold lone surrogates.
         word = Word(text=text, source=str(self))
         if bezier is not None:
@@ -147,5 +147,6 @@ class Source:
             names = image if isinstance(image, list) else [image]
             file_name = self._finder.by_path(names, self.path, flat)
         record = Record(file_name=file_name, annotations=annotations, source=str(self))
+        fields |= {side: round(float(fields.get(side) or 0)) for side in ("width", "height")}
         record.update({key: value for key, value in fields.items() if value})  # type: ignore[typeddict-item]
         return record
