@@ -26,8 +26,8 @@ DATALOADER:
   SORTED_BATCHES: 1
   CACHED_PHOTOS: 2400  # About 5 GB.
 DATASETS:
-  TRAIN: [totaltext_train, icdar2015_train, sroie_train, funsd_train, tapus_train, borndigital_train, synthetic_scenes]
-  TRAIN_SHARES: [0.33, 0.17, 0.2, 0.11, 0.05, 0.05, 0.09]
+  TRAIN: [totaltext_train, icdar2015_train, sroie_train, funsd_train, tapus_train, borndigital_train, synthetic_scenes, synthetic_pages]
+  TRAIN_SHARES: [31, 14, 9, 5, 2, 3, 2, 34]
   TEST: [totaltext_val, icdar2015_val]
 SOLVER:
   IMS_PER_BATCH: 16

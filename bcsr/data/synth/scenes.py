@@ -11,6 +11,7 @@ from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.imaging.resizing import resize
 
 from ..records import Record, Word
+from .pages import PageSynthesiser
 from .synthesiser import Synthesiser
 from .typeset import Line, typeset
 from .warp import warp_line
@@ -97,5 +98,8 @@ class SceneSynthesiser:
         return cv2.warpAffine(resized, matrix, (width, height)), placed
 
 
-PHOTO_SOURCES = {"synthetic_scenes": lambda cfg: SceneSynthesiser(Synthesiser(cfg))}
+PHOTO_SOURCES = {
+    "synthetic_scenes": lambda cfg: SceneSynthesiser(Synthesiser(cfg)),
+    "synthetic_pages": PageSynthesiser,
+}
 """The names in DATASETS.TRAIN of endless photos. Each is built from a config."""
