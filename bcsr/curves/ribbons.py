@@ -1,18 +1,15 @@
-"""Between curve pairs and ribbons: maps that mark the middle of each word and point to its edges.
+"""From curve pairs to ribbons: maps that mark the middle of each text and point to its edges.
 
 All coordinates are in cells of the map.
 """
 
 import numpy as np
-from numpy.polynomial import polynomial
 
+from .bands import cross
 from .bernstein import bernstein
 
-INSET = 0.3  # A ribbon stops this many text heights short of its word's edges and ends.
+INSET = 0.3  # A ribbon stops this many text heights short of its text's edges and ends.
 _MIN_REACH = 0.55  # From its middle, so that the ribbon of the smallest text has no holes.
-_T = np.linspace(0, 1, 32)
-_WEIGHTS = bernstein(_T)
-_FIT = np.linalg.pinv(_WEIGHTS)
 
 
 def draw_ribbons(
@@ -93,61 +90,10 @@ def _past(edges: np.ndarray, quads: np.ndarray, points: np.ndarray) -> np.ndarra
     """How far (C, 2) points lie, along the text, past the edge of (Q, 2, 2) that each is given."""
     down = edges[:, 1] - edges[:, 0]
     down /= np.linalg.norm(down, axis=1, keepdims=True) + 1e-9
-    return _cross(points - edges[quads, 0], down[quads])
+    return cross(points - edges[quads, 0], down[quads])
 
 
 def _ranges(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every index i of (K,) counts, paired with each of 0 to counts[i] - 1."""
     indices = np.repeat(np.arange(len(counts)), counts)
     return indices, np.arange(len(indices)) - (counts.cumsum() - counts)[indices]
-
-
-def trace_ribbon(edges: np.ndarray, margin: float) -> np.ndarray:
-    """The (8, 2) curves of one word, from the (P, 2, 2) top and bottom points of its cells.
-
-    Args:
-        margin: how far past its ribbon's ends the word reaches, in text heights.
-    """
-    middles, ups = edges.mean(1), edges[:, 0] - edges[:, 1]
-    height = max(float(np.linalg.norm(ups, axis=1).mean()), 1e-3)
-    spread, axes = np.linalg.eigh(np.cov(middles.T, bias=True))
-    up = ups.mean(0)
-    long = spread[1] > max(4 * spread[0], (0.25 * height) ** 2)
-    axis = axes[:, 1] if long else np.array([-up[1], up[0]]) / max(np.hypot(*up), 1e-6)
-    # The text runs with its top on the left. Cells that disagree with the rest are turned over.
-    axis = axis if _cross(axis, up) <= 0 else -axis
-    edges = np.where((_cross(axis, ups) > 0)[:, None, None], edges[:, ::-1], edges)
-
-    position = middles @ axis
-    position -= position.min()
-    length = float(position.max())
-    if length < 0.7 * height:  # Too short to show a shape: a parallelogram.
-        centre = edges.mean(0) + (length / 2 - position.mean()) * axis
-        steps = np.linspace(-0.5, 0.5, 4)[:, None] * (
-            length + 1 + 2 * margin * min(height, 2.5 * (length + 1))
-        )
-        return np.concatenate([centre[0] + steps * axis, centre[1] - steps * axis])
-
-    degree = min(
-        1 + int(length > 1.2 * height) + int(length > 3 * height),
-        len(np.unique(position.round())) - 1,
-    )
-    t = position / length
-    for _ in range(2):  # Make t follow the length along the ribbon, not along its chord.
-        line = polynomial.polyval(_T, _polyfit(t, middles, degree)).T
-        lengths = np.append(0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum())
-        t = np.interp(t, _T, lengths / max(lengths[-1], 1e-6))
-    fitted = _polyfit(t, edges.reshape(-1, 4), degree)
-    reach = (0.5 + margin * height) / max(lengths[-1], 1)
-    top, bottom = np.split(
-        _FIT @ polynomial.polyval(np.linspace(-reach, 1 + reach, len(_T)), fitted).T, 2, axis=1
-    )
-    return np.concatenate([top, bottom[::-1]])
-
-
-def _polyfit(t: np.ndarray, values: np.ndarray, degree: int) -> np.ndarray:
-    return np.linalg.lstsq(polynomial.polyvander(t, degree), values, rcond=1e-6)[0]
-
-
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]

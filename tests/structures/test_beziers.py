@@ -7,7 +7,6 @@ from detectron2.structures import Instances
 
 from bcsr.curves.bernstein import outline
 from bcsr.curves.polygons import areas, suppress
-from bcsr.curves.ribbons import INSET, draw_ribbons, trace_ribbon
 from bcsr.data import load_dataset
 from bcsr.layers import bezier_align
 from bcsr.structures import Alphabet, Beziers, fit_bezier
@@ -68,16 +67,6 @@ def test_expanding_a_box_adds_the_margin_on_every_side():
 def test_suppression_keeps_nested_arcs_and_drops_copies():
     inner = ARC + (0, 11)
     assert suppress([outline(ARC), outline(inner), outline(ARC + 0.5)], 0.5) == [0, 1]
-
-
-@pytest.mark.parametrize("angle", [0, 0.7, np.pi / 2, np.pi, -2])
-def test_a_ribbon_traces_back_to_its_word(angle):
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    word = (ARC - 40) @ turn.T + 50
-    _, edges = draw_ribbons(word[None], (100, 100))
-    traced = trace_ribbon(edges, INSET)
-    assert iou(outline(traced), outline(word)) > 0.85
-    assert np.linalg.norm(traced[0] - word[0]) < 4
 
 
 def test_fits_total_text(datasets):

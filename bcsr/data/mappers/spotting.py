@@ -194,7 +194,10 @@ class SpottingMapper(Mapper[Input]):
         boxes.clip(size)
         ignore = torch.tensor([word.get("ignore", False) for word in words], dtype=torch.bool)
         visible = boxes.area() / whole.clamp(min=1e-6)
-        ignore |= (visible < self.min_visible) | (self.lines and record.get("lines", False))
+        ignore |= visible < self.min_visible
+        if self.lines:  # A labelled line says nothing of where its words are.
+            whole_lines = [record.get("lines") or " " in word["text"].strip() for word in words]
+            ignore |= torch.tensor(whole_lines, dtype=torch.bool)
         texts = self.alphabet.encode([word["text"] for word in words])
         if not is_crop(record):
             texts[visible < 0.9] = PADDING

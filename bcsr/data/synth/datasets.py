@@ -8,6 +8,7 @@ from bcsr.imaging.resizing import resize
 from ..crops import to_record
 from ..degrade import degrade
 from ..records import Record
+from .pages import PageSynthesiser
 from .scenes import SceneSynthesiser
 from .synthesiser import Synthesiser
 
@@ -17,7 +18,7 @@ def synthetic_records(
 ) -> Iterator[Record]:
     """Records that hold their pixels. The i-th depends only on the seed and i."""
     for index in range(count):
-        rng = Random(f"fixed set {seed} {index}")  # No training run is seeded like this.
+        rng = _generator(seed, index)
         if scenes:
             record = SceneSynthesiser(synthesiser)(rng)
             if not sharp:
@@ -31,3 +32,14 @@ def synthetic_records(
                     degrade(crop.image, crop.text_size[0], 0.8 * rng.random(), rng)
                 )
             yield to_record(crop, "")
+
+
+def synthetic_pages(
+    synthesiser: PageSynthesiser, count: int, seed: object, sharp: bool = False
+) -> Iterator[Record]:
+    """As `synthetic_records`, for pieces of pages, screens and streets."""
+    return (synthesiser(_generator(seed, index), sharp) for index in range(count))
+
+
+def _generator(seed: object, index: int) -> Random:
+    return Random(f"fixed set {seed} {index}")  # No training run is seeded like this.

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -11,7 +10,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
-from bcsr.curves.ribbons import INSET, trace_ribbon
+from bcsr.curves.tracing import trace_ribbons
 from bcsr.errors import InputError
 from bcsr.layers.blocks import conv_bn_relu
 
@@ -21,7 +20,6 @@ from .base import ProposalHead
 from .ribbon_loss import ribbon_losses
 
 _TYPICAL_HEIGHT = 2.0  # Log of a text height in cells, from which predictions start.
-_MAX_CELLS = 256  # Of one ribbon, when fitting its curves.
 
 
 @PROPOSAL_HEAD_REGISTRY.register()
@@ -71,18 +69,14 @@ class RibbonHead(ProposalHead):
         }
 
     def propose(self, features: Features) -> Words:
-        outputs = self.predict(features).detach().cpu()
+        outputs = self(features.maps[self.name]).detach().float().cpu().numpy()
         images, curves, scores = [], [], []
-        for image, (width, height) in enumerate(
-            (features.sizes / self.stride).ceil().int().tolist()
-        ):
-            output = outputs[image, :height, :width]
-            for curve, score in self._trace(
-                output[..., 0].sigmoid().numpy(), output[..., 1:6].numpy()
-            ):
-                images.append(image)
-                curves.append(self.stride * curve)
-                scores.append(score)
+        cells = (features.sizes / self.stride).ceil().int().tolist()
+        for image, (width, height) in enumerate(cells):
+            ribbons = trace_ribbons(outputs[image, :6, :height, :width], self.min_score)
+            images += [image] * len(ribbons.bands)
+            curves += [self.stride * band.bezier for band in ribbons.bands]
+            scores += ribbons.scores.tolist()
         like = features.sizes
         points = like.new_tensor(np.reshape(curves, (-1, 8, 2)))
         return Words.unread(like.new_tensor(images).long(), points, like.new_tensor(scores))
@@ -100,7 +94,7 @@ class RibbonHead(ProposalHead):
             lines: the truth and the don't-care regions of the line map. Curves that adjoin are
                 one line. By default, each word is a line.
         """
-        words, *others = self.predict(features).split(6, dim=3)
+        words, *others = self(features.maps[self.name]).float().permute(0, 2, 3, 1).split(6, dim=3)
         losses = ribbon_losses(words, truth, ignored, self.stride)
         for outputs in others:
             own = ribbon_losses(outputs, *(lines or (truth, ignored)), self.stride, joined=True)
@@ -115,29 +109,14 @@ class RibbonHead(ProposalHead):
         context = F.interpolate(self.line_context(features), x.shape[2:], mode="bilinear")
         return torch.cat([self.output(x), self.line_output(F.relu(x + context))], dim=1)
 
-    def predict(self, features: Features) -> Tensor:
-        """(N, H / stride, W / stride, 6 * len(maps))."""
-        return self(features.maps[self.name]).float().permute(0, 2, 3, 1)
-
-    def _trace(self, scores: np.ndarray, shapes: np.ndarray) -> list[tuple[np.ndarray, float]]:
-        """The curves and mean score of each ribbon in (h, w) scores with (h, w, 5) shapes."""
-        _, labels = cv2.connectedComponents((scores > self.min_score).view(np.uint8))
-        rows, columns = np.nonzero(labels)
-        order = labels[rows, columns].argsort(kind="stable")
-        rows, columns = rows[order], columns[order]
-        shapes, scores = shapes[rows, columns].astype(float), scores[rows, columns]
-        heights = np.exp(shapes[:, 0].clip(-1, 7))
-        cells = np.column_stack([columns, rows])[:, None] + 0.5
-        edges = cells + heights[:, None, None] * shapes[:, 1:].reshape(-1, 2, 2)
-
-        starts = np.flatnonzero(np.diff(labels[rows, columns], prepend=0))
-        found = []
-        for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
-            # A speck is no ribbon for text of the height that it claims.
-            if end - start >= max(2, 0.02 * heights[start:end].mean() ** 2):
-                sample = edges[start : end : 1 + (end - start) // _MAX_CELLS]
-                found.append((trace_ribbon(sample, INSET), float(scores[start:end].mean())))
-        return found
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:
+        """Given the weights of a head that marks only words, it starts by marking them twice."""
+        if "lines" in self.maps and not any(key.startswith(f"{prefix}line_") for key in state_dict):
+            state_dict |= self.line_context.state_dict(prefix=f"{prefix}line_context.")
+            for name in "weight", "bias":
+                if (tensor := state_dict.get(f"{prefix}output.{name}")) is not None:
+                    state_dict[f"{prefix}line_output.{name}"] = tensor
+        super()._load_from_state_dict(state_dict, prefix, *args)
 
 
 def _output_layer(channels: int) -> nn.Conv2d:

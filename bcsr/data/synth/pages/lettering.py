@@ -1,5 +1,7 @@
 """Sets one line of text at any size, and says where its words are."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple

@@ -110,7 +110,7 @@ def seal(supplies: Supplies, rng: Random) -> Sheet:
     for side, angle in [(1, span), (-1, rest)][: 1 + (rest > 0.8 and rng.random() < 0.8)]:
         text = supplies.phrases.prose(rng, 14)
         line = _set(text.upper() if rng.random() < 0.75 else text, style, angle * radius)
-        _wrap(sheet, line, side * radius, turn, ink)
+        wrap(sheet, line, side * radius, turn, ink)
     inner = sheet.box.inset(centre - 0.6 * (radius - em))
     if rng.random() < 0.5:
         sheet.write(supplies.phrases.label(rng), replace(style, tracking=0), inner, ink, 0.5)
@@ -119,7 +119,7 @@ def seal(supplies: Supplies, rng: Random) -> Sheet:
     return sheet
 
 
-def _wrap(sheet: Sheet, line: Lettering, radius: float, turn: float, ink: Colour) -> None:
+def wrap(sheet: Sheet, line: Lettering, radius: float, turn: float, ink: Colour) -> None:
     """Bend a line around the sheet's centre: over it or, with a negative radius, under it."""
     strip = Sheet(line.width, len(line.mask), piece=abs(radius) / 2)
     strip.print(line, 0, 0, ink)
