@@ -39,7 +39,9 @@ def draw_ribbons(
 
     quads, cells = _cells_near(starts, ends, shape)
     before, after = (_past(edges, quads, cells + 0.5) for edges in (starts, ends))
-    inside = (before >= 0) & (after < 0)
+    # A narrow letter may lie between the centres of two cells.
+    slack = np.maximum(_MIN_REACH - lengths / 2, 0)[ribbons[quads]]
+    inside = (before >= -slack) & (after < slack) & (before > after)
     quads, cells, along = quads[inside], cells[inside], before[inside] / (before - after)[inside]
     edges = starts[quads] + along[:, None, None] * (ends - starts)[quads]
     down = edges[:, 1] - edges[:, 0]

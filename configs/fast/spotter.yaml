@@ -1,10 +1,13 @@
+# Continues the shipped spotter on one CPU core. gpu/spotter.yaml starts from ImageNet's weights.
 _BASE_: base.yaml
 TASK: spot
+VIS_PERIOD: 0
 MODEL:
+  WEIGHTS: bcsr://spotter
   BACKBONE:
     NAME: MobilePyramid
-    WEIGHTS: timm/mobilenetv4_conv_small.e2400_r224_in1k
     CHANNELS: [32, 48, 64, 96]
+    FREEZE_AT: 2  # The first layers would take a third of each step.
   PROPOSAL_HEAD:
     NAME: RibbonHead
     IN_FEATURES: [p2]
@@ -26,15 +29,18 @@ DATALOADER:
   SORTED_BATCHES: 1
   CACHED_PHOTOS: 2400  # About 5 GB.
 DATASETS:
-  TRAIN: [totaltext_train, icdar2015_train, sroie_train, funsd_train, tapus_train, borndigital_train, synthetic_scenes, synthetic_pages]
+  TRAIN: [totaltext_train, icdar2015_train, sroie_train, funsd_train, tapus_train, borndigital_train,
+    synthetic_scenes, synthetic_pages]
   TRAIN_SHARES: [31, 14, 9, 5, 2, 3, 2, 34]
   TEST: [totaltext_val, icdar2015_val]
 SOLVER:
   IMS_PER_BATCH: 16
-  BASE_LR: 0.002
-  WEIGHT_DECAY: 0.03
-  WARMUP_ITERS: 50
-  ANNEAL_SHARE: 0.6
+  BASE_LR: 0.0008
+  WEIGHT_DECAY: 0.01
+  WARMUP_ITERS: 10
+  MAX_MINUTES: 84.0
+  ANNEAL_SHARE: 0.9
+  FREEZE_NORM_SHARE: 0.15
 TEST:
   BATCH_SIZE: 1
   EVAL_PERIOD: 1500

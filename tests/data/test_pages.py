@@ -70,7 +70,7 @@ def test_pages_depend_on_their_seed_and_have_each_word_on_a_line(kind):
         lines = shapely.union_all(shapely.polygons(outline(page["line_truth"].curves)))
         for word in page["annotations"]:
             words += 1
-            assert lines.contains(shapely.Polygon(word["polygon"]).centroid)
+            assert lines.contains(shapely.Point(outline(word["bezier"], 3)[[1, 4]].mean(0)))
     assert np.array_equal(page["pixels"], synthesiser(Random(seed))["pixels"])
     assert (words == 0) == (kind == "blank")
 

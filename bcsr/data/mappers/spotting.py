@@ -125,7 +125,8 @@ class SpottingMapper(Mapper[Input]):
         rows, columns = (max(round(side * rng.uniform(keep, 1)), 1) for side in (height, width))
         left, top = rng.randint(0, width - columns), rng.randint(0, height - rows)
         size = [max(round(side * scale), 1) for side in (rows, columns)]
-        return T.CropTransform(left, top, columns, rows) + T.ResizeTransform(rows, columns, *size)
+        crop = T.CropTransform(left, top, columns, rows)
+        return T.TransformList([crop, T.ResizeTransform(rows, columns, *size)])
 
     def _window(
         self, record: Record, image: np.ndarray, scale: float, rng: Random

@@ -1,6 +1,10 @@
-# For one large GPU and 16 CPU cores, shared with the other two runs.
+# From ImageNet's weights, for one large GPU and 16 CPU cores, shared with the other two runs.
 _BASE_: ../spotter.yaml
-VIS_PERIOD: 0
+MODEL:
+  WEIGHTS: ""
+  BACKBONE:
+    WEIGHTS: timm/mobilenetv4_conv_small.e2400_r224_in1k
+    FREEZE_AT: 0
 INPUT:
   PHOTO_WINDOW: 384
 DATALOADER:
@@ -9,7 +13,10 @@ DATALOADER:
 SOLVER:
   IMS_PER_BATCH: 32
   BASE_LR: 0.0015
-  MAX_MINUTES: 7.0
+  WEIGHT_DECAY: 0.03
+  WARMUP_ITERS: 50
+  MAX_MINUTES: 21.0
+  ANNEAL_SHARE: 0.6
   CHECKPOINT_PERIOD: 2000
 TEST:
   EVAL_PERIOD: 2500

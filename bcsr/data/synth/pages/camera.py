@@ -44,7 +44,7 @@ class View:
         return cls(matrix, (bent * rng.uniform(0.03, 0.25) / rate, rate, rng.uniform(0, 7)))
 
     def moved(self, source: tuple[float, float], target: tuple[float, float]) -> View:
-        """The view that takes a point of the sheet to one of the picture, as this does the origin."""
+        """This view about a point of the sheet, which it takes to a point of the picture."""
         before, after = np.eye(3), np.eye(3)
         before[:2, 2], after[:2, 2] = np.negative(source), target
         return replace(self, matrix=after @ self.matrix @ before)

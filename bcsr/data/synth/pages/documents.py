@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from random import Random
 
+from ..marks import leader
 from . import clutter
 from .lettering import Style
 from .sheet import Box, Colour, Sheet
@@ -66,7 +67,7 @@ class Document:
             )
 
     def _fill(self, blocks: dict[Callable[[], None], float]) -> None:
-        while 0 < self.box.height and self.box.top < self.sheet.box.bottom:
+        while self.box.height > 0 and self.box.top < self.sheet.box.bottom:
             self.rng.choices(list(blocks), list(blocks.values()))[0]()
             self._take(self.style.size * self.rng.choice([0.1, 0.1, 0.6, 1.2, 2]))
 
@@ -76,7 +77,7 @@ class Document:
         return row
 
     def _rows(self, count: int, ems: float = 0) -> Iterator[Box]:
-        """Up to `count` rows of this height, or of one line. Those off the sheet are passed over."""
+        """Those of the next rows, of this height or of one line, that show on the sheet."""
         for _ in range(count):
             row = self._take((ems or self.leading) * self.style.size)
             if self.box.height >= 0 and row.meets(self.sheet.box):
@@ -86,7 +87,7 @@ class Document:
         box = box or self.box
         unit = (box.width + gap) / sum(shares)
         ends = [box.left + unit * total for total in accumulate(shares, initial=0)]
-        return [box._replace(left=a, right=b - gap) for a, b in zip(ends, ends[1:], strict=False)]
+        return [box._replace(left=a, right=b - gap) for a, b in pairwise(ends)]
 
     def _sentence(self, box: Box) -> str:
         return self.supplies.phrases.prose(self.rng, int(box.width / self.style.size / 2.4) + 1)
@@ -187,8 +188,8 @@ class Document:
                     Box.at(right.left - em, row.bottom - 0.45 * em, right.width, 1), self.ink
                 )
             elif kind == "dots" and name:
-                if dots := self.style.set("." * 99, right.left - name.right - 0.4 * em):
-                    self.sheet.stamp(dots.mask, name.right, row.bottom - 0.4 * em, self.ink)
+                dots = leader(round(right.left - name.right - 0.4 * em), round(em), rng)
+                self.sheet.stamp(dots.mask, name.right, row.bottom - 0.4 * em, self.ink)
             if rng.random() < 0.85:
                 text = rng.choice([phrases.code, phrases.amount, phrases.label])(rng)
                 self.sheet.write(text, filled, right, self.ink)
