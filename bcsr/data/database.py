@@ -52,4 +52,4 @@ def fetch(path: str | Path, key: str) -> bytes:
         value = transaction.get(key.encode())
     if value is None:
         raise DataError(f"{path}: there is no entry {key!r}")
-    return value
+    return bytes(value)

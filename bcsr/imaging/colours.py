@@ -25,7 +25,7 @@ def to_8_bits(samples: np.ndarray) -> np.ndarray:
     if samples.dtype == np.uint16 and not (samples % 257).any():  # Widened from 8 bits.
         return (samples >> 8).astype(np.uint8)
     levels = np.nan_to_num(samples.astype(np.float32), copy=False, posinf=0, neginf=0)
-    levels -= min(levels.min(), 0)
+    levels -= min(float(levels.min()), 0)
     top = float(levels.max())
     if top <= 1 or (samples.dtype.kind == "f" and top < 16):
         white = max(top, 1)

@@ -237,7 +237,7 @@ def _from_pillow(image: Image.Image, exif: bool) -> np.ndarray:
         start = height - top - len(rows) if turn in (3, 4, 7, 8) else top
         end = start + len(rows)
         band = narrow.crop((start, 0, end, width) if turn > 4 else (0, start, width, end))
-        rows[:] = to_srgb(band.transpose(_TURNS[turn]) if turn > 1 else band, profile)
+        rows[:] = np.asarray(to_srgb(band.transpose(_TURNS[turn]) if turn > 1 else band, profile))
     return flatten(pixels) if pixels.shape[2] == 4 else pixels
 
 

@@ -14,7 +14,7 @@ from .quoting import quote_cell
 from .source import Source
 
 # No coordinate is written with a leading zero, which keeps a transcript like 1,000,000 whole.
-NUMBER = r"[ \t]*-?(?:0|[1-9][0-9]*)(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?[ \t]*"
+NUMBER = r"(?>[ \t]*-?(?:0|[1-9][0-9]*)(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?[ \t]*)"
 QUAD = rf"(?:{NUMBER},){{7}}{NUMBER}"
 POLYGON_START = re.compile(f"{NUMBER},{NUMBER},")
 _PAIRS = re.compile(f"(?:{NUMBER},{NUMBER},)+")

@@ -22,7 +22,7 @@ def read(source: Source) -> Iterator[Record]:
     rows = [_split(line) for line in source.lines()]
     texts = [text.strip() for _, _, text in rows]
     if rows and not any(separator for _, separator, _ in rows):
-        raise ValueError("it lists images, but no texts")
+        raise ValueError("no texts follow the images' names")
     if rows and all(re.match(f"{QUAD}(,|$)", text) for text in texts):
         raise ValueError("it lists coordinates after each image, where a list has only the text")
     unquote = unquoter(texts)

@@ -30,8 +30,8 @@ def read(source: Source) -> Iterator[Record]:
         tags = [word for word in words if word["text"] or word.get("ignore")]
         if not outlined and len(tags) > 1:
             raise ValueError("several tags give the image's text")
-        size = {side: image.get(side) for side in ("width", "height")}
-        yield source.record(image.attrib["name"], outlined or tags, **size)
+        width, height = image.get("width"), image.get("height")
+        yield source.record(image.attrib["name"], outlined or tags, width=width, height=height)
 
 
 def _word(source: Source, shape: Element, chosen: set[str]) -> Word:

@@ -78,7 +78,8 @@ def _tasks(source: Source) -> list[Any]:
 def _rows(source: Source) -> Iterator[Fields]:
     if not (header := _HEADER.match(text := source.text.lstrip())):
         raise ValueError("expected Label Studio's columns annotation_id and annotator")
-    for row in csv.DictReader(StringIO(text), delimiter=header[1] or header[2], strict=True):
+    rows = csv.DictReader(StringIO(text), delimiter=header[1] or header[2], strict=True)
+    for row in source.each(rows, "task"):
         cells = {name.strip(): cell.strip() for name, cell in row.items() if name and cell}
         yield {name: json.loads(c) if _LIST.fullmatch(c) else c for name, c in cells.items()}
 
@@ -134,7 +135,8 @@ def _listed_regions(task: Fields, field: str | None) -> list[Fields]:
         raise ValueError(
             f"{len(regions)} regions have {len(texts)} texts between them: {_USE_JSON}"
         )
-    return [region | {"text": text} for region, text in zip(regions or [{}], texts, strict=True)]
+    places: list[Fields] = regions or [{}]
+    return [place | {"text": text} for place, text in zip(places, texts, strict=True)]
 
 
 def _is_drawn(region: Any) -> bool:

@@ -24,8 +24,8 @@ def read(source: Source) -> Iterator[Record]:
         for i in source.each(range(1, int(fetch(path, "num-samples")) + 1), "sample"):
             if (label := transaction.get(b"label-%09d" % i)) is None:
                 raise KeyError(f"label-{i:09d}")
-            bezier = json.loads(transaction.get(b"bezier-%09d" % i, b"null"))
-            words = [source.word(label.decode(), bezier=bezier)]
+            bezier = json.loads(bytes(transaction.get(b"bezier-%09d" % i, b"null")))
+            words = [source.word(str(label, "utf-8"), bezier=bezier)]
             record = Record(
                 file_name=path, key=f"image-{i:09d}", annotations=words, source=str(source)
             )

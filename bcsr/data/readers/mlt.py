@@ -19,7 +19,7 @@ _LINE = re.compile(rf"({QUAD}|[^,]+\.\w+),( *)(?:{_SCRIPTS}) *(?:,(.*))?")
 
 
 def recognises(source: Source) -> bool:
-    found = filled_lines(source)[:100]
+    found = filled_lines(source)[:20]
     # A sign may say `Chinese` or `Chinese, Thai`.
     matches = (match for match in map(_LINE.fullmatch, found) if match and match[3])
     return 2 * sum(bool(match[2]) or match[3][0] != " " for match in matches) > len(found)

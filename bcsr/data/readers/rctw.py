@@ -12,7 +12,7 @@ _LINE = re.compile(rf'({QUAD}),([01]),(".*")')
 
 
 def recognises(source: Source) -> bool:
-    found = filled_lines(source)[:100]
+    found = filled_lines(source)[:20]
     return 2 * sum(bool(_LINE.fullmatch(line)) for line in found) > len(found)
 
 
