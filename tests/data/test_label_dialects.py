@@ -177,6 +177,11 @@ PHOTOS = {
         ["Exit", None, None, None],
     ),
     "a class alone": ("a.json", labelme({"label": "text"}), [""]),
+    "read by bcsr": (
+        "a.json",
+        labelme({"label": "Text"}) | {"flags": {"model-labelled": True}},
+        ["Text"],
+    ),
     "classes": (
         "a.json",
         labelme({"label": "word", "description": "A"}, {"label": "Text"}, {"label": "###"}),

@@ -33,7 +33,8 @@ def recognises(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Record]:
     content = source.json
-    classes = _labels_are_classes(content["shapes"])
+    ours = "model-labelled" in (content.get("flags") or ())  # From `bcsr read --labelme`.
+    classes = not ours and _labels_are_classes(content["shapes"])
     words = [_word(source, shape, classes) for shape in source.each(content["shapes"], "shape")]
     size = {"width": content.get("imageWidth"), "height": content.get("imageHeight")}
     named = source.record(content.get("imagePath") or None, words, flat=True, **size)
