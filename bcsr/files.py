@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-import platform
 import re
 import shutil
+import socket
 import time
 import zlib
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from bcsr.errors import InputError
 
-_HOST = f"{zlib.crc32(os.fsencode(platform.node())):08x}"
+_HOST = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
 _PARTIAL = re.compile(r"\.bcsr-(?P<host>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-[0-9a-f]{12}\.partial")
 _ABANDONED_AFTER = 24 * 3600  # Seconds, for a writer that cannot be asked whether it lives.
 

@@ -1,6 +1,8 @@
 """Printing that is safe for a terminal, a log and a program that reads it by lines."""
 
+import errno
 import logging
+import os
 import re
 import sys
 from contextlib import nullcontext
@@ -52,7 +54,12 @@ class Console:
             self._bar.update()
 
     def result(self, line: str) -> None:
-        self._print(line, sys.stdout)
+        try:
+            self._print(line, sys.stdout)
+        except OSError as error:
+            if os.name == "nt" and error.errno == errno.EINVAL:  # Its word for a closed pipe.
+                raise BrokenPipeError from error
+            raise
 
     def failure(self, error: Exception) -> None:
         self.failures += 1

@@ -86,7 +86,7 @@ class Pdf:
 
 def _render(page: pdfium.PdfPage) -> np.ndarray:
     pictures, others = _contents(page)
-    scale = _scale(*page.get_size(), pictures, others)
+    scale = _scale(page.get_width(), page.get_height(), pictures, others)
     width, height = (max(1, round(side * scale)) for side in page.get_size())
     pixels = np.full((height, width, 3), 255, np.uint8)
     bitmap = api.FPDFBitmap_CreateEx(

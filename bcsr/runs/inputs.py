@@ -50,7 +50,8 @@ def find_inputs(
     Args:
         is_result: whether a file in a folder is an earlier result, to pass over.
     """
-    inputs, problems = [], []
+    inputs: list[Input] = []
+    problems: list[ImageError] = []
     for root in roots:
         if root == STDIN or not os.path.isdir(root):  # noqa: PTH112, Path raises for long names.
             inputs.append(Input(root, Path("stdin" if root == STDIN else _stem(root))))

@@ -60,7 +60,7 @@ def documents(
             _publish(draft, output, folder, journal)
 
     # An input's results wait here for its last page, so that memory does not grow with them.
-    with SpooledTemporaryFile(_SPOOL_BYTES, dir=folder.folder, prefix=".bcsr-") as spool:
+    with SpooledTemporaryFile(_SPOOL_BYTES, dir=str(folder.folder), prefix=".bcsr-") as spool:
         yield add
 
 

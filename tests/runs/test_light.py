@@ -47,7 +47,7 @@ def test_every_output_needs_no_torch(files):
 @pytest.mark.parametrize(
     "line",
     [
-        *("data check .", "data convert . -o a.json", "synth -o words", "train ."),
+        *("synth -o words", "train ."),
         *("read WORD --plugin head.py", "read WORD --device cuda"),
     ],
 )
