@@ -45,11 +45,7 @@ def test_every_output_needs_no_torch(files):
 
 
 @pytest.mark.parametrize(
-    "line",
-    [
-        *("synth -o words", "train ."),
-        *("read WORD --plugin head.py", "read WORD --device cuda"),
-    ],
+    "line", ["synth -o words", "train .", "read WORD --plugin head.py", "read WORD --device cuda"]
 )
 def test_what_needs_torch_says_how_to_get_it(line):
     Path("head.py").write_text("from detectron2.utils.registry import Registry")
