@@ -3,6 +3,7 @@
 Shapes: T steps, S symbols of which the last is the blank, L characters in a text.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -43,8 +44,8 @@ class Effort(NamedTuple):
 
     Attributes:
         width: the number of texts that are kept at a step.
-        per_state: how many of them may be in one state. These share their future, so the rest of
-            the width is better spent on texts that have come more or less far.
+        per_state: how many texts of one state come before those of other states. They share their
+            future, so the width is better spent on texts that have come more or less far.
         margin: a path is dropped when it falls to this share of the likeliest text's probability.
     """
 
@@ -106,17 +107,24 @@ class Search:
         """The probability of each text that may end here."""
         return {text: a + b for text, (a, b, state) in self.beams.items() if state.accepts}
 
+    def leader(self) -> tuple[State, float]:
+        """The state and the probability of the likeliest beginning, of which there must be one."""
+        closed, still_open, state = max(self.beams.values(), key=lambda beam: beam[0] + beam[1])
+        return state, closed + still_open
+
     def _pruned(self, beams: dict[str, list[Any]]) -> dict[str, list[Any]]:
         width, per_state, _ = self._effort
         ranked = sorted(beams.items(), key=lambda item: -item[1][0] - item[1][1])
         if per_state < width:
-            counts: dict[int, int] = {}
-
-            def is_surplus(item: tuple[str, list[Any]]) -> bool:
-                counts[state] = counts.get(state := id(item[1][2]), 0) + 1
-                return counts[state] > per_state
-
-            ranked.sort(key=is_surplus)
+            counts: Counter[int] = Counter()
+            leading, surplus = [], []
+            for item in ranked:
+                counts[state := id(item[1][2])] += 1
+                if counts[state] <= per_state:
+                    leading.append(item)
+                else:
+                    surplus.append(item)
+            ranked = leading + surplus
         return dict(ranked[:width])
 
 

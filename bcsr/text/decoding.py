@@ -47,15 +47,13 @@ class Decoder:
         dictionary = None if languages is None else Dictionary(languages)
         self.charset = charset
         self.constrained = pattern is not None or lexicon is not None
-        self._search: FreeText | KnownText = FreeText(charset, dictionary)
-        if self.constrained:  # Most runs need none of these, and start sooner without.
-            from . import knowntext, lexicons, patterns
+        self._search: FreeText | KnownText
+        if self.constrained:
+            from . import knowntext  # Most runs start sooner without it.
 
-            form = None if pattern is None else patterns.Pattern(pattern, charset)
-            if lexicon is not None:
-                self._search = knowntext.KnownText(charset, lexicons.Lexicon(lexicon, form), None)
-            elif form:
-                self._search = knowntext.KnownText(charset, form, dictionary)
+            self._search = knowntext.KnownText(charset, dictionary, pattern, lexicon)
+        else:
+            self._search = FreeText(charset, dictionary)
 
     def decode(self, steps: np.ndarray) -> Reading:
         """The likeliest reading of a whole strip.

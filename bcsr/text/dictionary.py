@@ -12,7 +12,7 @@ SURE = 0.95
 
 # The log odds in favour of a word, by its Zipf frequency and its length. They are fitted to
 # validation crops, among them sharp codes and misspellings that must stay as they are.
-_WORD, _PER_ZIPF, _PER_LETTER, _LONGEST = -5.2, 1.0, 1.3, 10
+_WORD, _PER_ZIPF, _PER_LETTER, _LONGEST = -9.5, 1.5, 1.9, 8
 _ODD_CASE = -1.5  # For a word that is not in lower case, in capitals or capitalised.
 _PER_JOINT = -3.0  # For each hyphen or the like between words.
 _DISCOUNT = 0.1  # A probability is multiplied by this power of the reader's own.

@@ -17,8 +17,8 @@ from .ctc import Effort, Options, Search, align, anything, likeliest
 from .dictionary import SURE, Dictionary
 from .readings import Reading, Token
 
-_RULED_OUT = 0.003  # No character is read that the reader finds less likely than this.
-_OPTIONS, _EFFORT = 6, Effort(24, 24, 1e-3)
+_RULED_OUT = 0.002  # No character is read that the reader finds less likely than this.
+_OPTIONS, _EFFORT = 6, Effort(40, 40, 5e-4)
 _PLAIN = 0.98  # A word whose likeliest path is this likely needs no search.
 _SURE_SIGN = 0.9  # The dictionary never takes away a digit or sign that is this likely.
 _REMOTE = 1e-5  # Alternatives are looked for down to this probability.

@@ -5,19 +5,23 @@ Shapes: T steps, A classes.
 
 import math
 import re
-from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, compress, pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from . import lookalikes
-from .charset import UNKNOWN, Charset
-from .ctc import Effort, Options, Search, align, likeliest
+from bcsr.errors import InputError
+
+from .charset import Charset
+from .ctc import Effort, Search, State, align
 from .dictionary import Dictionary
+from .lattices import Lattice, Strip
 from .lexicons import Lexicon
+from .lookalikes import shares
 from .patterns import Pattern
 from .readings import Reading, reading_of
 
@@ -25,63 +29,70 @@ from .readings import Reading, reading_of
 # share of the probability of the likeliest path.
 _STRICT_DEPTH, _LOOSE_DEPTH, _FINDING_DEPTH = 1e-3, 1e-9, 1e-5
 _GOOD = 0.2  # With this share, a strict fit needs no second search.
-_EFFORTS = {Pattern: Effort(32, 3, 1e-6), Lexicon: Effort(20, 20, 1e-5)}
-_OPTIONS = 12
-# The log odds in favour of text that fits, by the constraint's narrowness.
-_TRUST, _PER_NARROWNESS, _MOST_TRUST = -1.0, 1.0, 5.5
-_FOUND = 0.2  # The least probability with which look-alikes make a find.
-_MEANINGFUL = 1e-4  # The weight of leaving out, or putting in, a sign that changes a number.
-_APART = 0.02  # Steps that overlap less than this do not show the same character.
-_SIGN_IN_NUMBER = re.compile(
-    r"(?<=\d)[.,:/](?=\d)|(?<![^\s(:=])[-\u2013\u2212](?=\d)|(?<!\S)\.(?=\d)"
-)
+_EFFORTS = {Pattern: Effort(32, 3, 1e-8), Lexicon: Effort(20, 20, 1e-5)}
+_FINDING_EFFORT = Effort(12, 2, 1e-5)
+# The log odds in favour of text that fits are the constraint's narrowness less this, up to a limit.
+_CAUTION, _MOST_TRUST = 1.0, 5.5
+_LIKELY, _FOUND = 0.5, 0.2  # The latter is the least with which look-alikes make a find.
+# A strip whose whole text is less likely than this gives a part that fits, at this share of the
+# part's probability. A plate's crop may show its country too.
+_NO_FIT, _PARTIAL = 0.01, 0.4
 _SEPARATORS = re.compile(r"[^\w.,]|_|(?<!\d)[.,]|[.,](?!\d)")
 
 
-class _Lattice(NamedTuple):
-    """A strip in the constraint's symbols, with a row added before characters for a separator.
-
-    Attributes:
-        rows: (N, S + 1) weights.
-        options: the same, as the search takes them.
-        steps: the step of each row.
-        tops: the probability of the likeliest class at each row.
-    """
-
-    rows: np.ndarray
-    options: list[Options]
-    steps: list[int]
-    tops: list[float]
-
-
 class _Fits(NamedTuple):
-    """The texts that fit the rows from `start` up to `end`, with their weights."""
+    """The texts that fit a lattice's `rows`, up to the step `end`, with their weights."""
 
     texts: dict[str, float]
-    lattice: _Lattice
-    start: int
+    lattice: Lattice
+    rows: slice
     end: int
     is_good: bool
 
 
-class _Strip:
-    """A strip, with the text of its likeliest path and the steps [start, end) of each character."""
+class _Part(NamedTuple):
+    """A fit for the characters from `first` up to `last`. The lowest `rank` is the best."""
 
-    def __init__(self, steps: np.ndarray, charset: Charset) -> None:
-        self.steps, self.lattices = steps, dict[bool, _Lattice]()
-        self.spans, classes, end = [], [], 0
-        for index, run in groupby(steps.argmax(1).tolist()):
-            start, end = end, end + len(list(run))
-            if index != charset.blank:
-                self.spans.append((start, end))
-                classes.append(index)
-        self.text = charset.decode(classes)
-        self.meaningful = {match.start() for match in _SIGN_IN_NUMBER.finditer(self.text)}
+    rank: tuple[float, ...]
+    first: int
+    last: int
+    fits: _Fits
+    text: str
+    probability: float
 
-    def is_solid(self, index: int) -> bool:
-        """Whether there is such a character, and it belongs to a word or a number."""
-        character = self.text[index : index + 1] if index >= 0 else ""
-        return character.isalnum() or character == UNKNOWN or index in self.meaningful
+
+class _Fitter:
+    """Searches one strip along one automaton, from any step."""
+
+    def __init__(self, strip: Strip, start: State, effort: Effort, depth: float) -> None:
+        self._strip, self._start, self._effort, self._depth = strip, start, effort, depth
+        # The rows and states from which nothing came. Otherwise ".*x" would read to the end of a
+        # line from each of its words.
+        self._barren: set[tuple[bool, int, int]] = set()
+
+    def fits(self, start: int, ends: Sequence[int], loose: bool) -> Iterator[_Fits]:
+        """What fits the steps from `start` up to each of `ends`, if anything does."""
+        lattice, depth = self._strip.lattice(loose), self._depth if loose else _STRICT_DEPTH
+        search, top, trail = Search(self._start, self._effort), 1.0, []
+        first = reached = bisect_left(lattice.steps, start)
+        for end in ends:
+            for row in range(reached, reached := bisect_left(lattice.steps, end)):
+                top *= lattice.tops[row]
+                search.advance(lattice.options[row], top * depth)
+                if not search.beams:
+                    return
+            texts = {text: value for text, value in search.texts().items() if _is_tidy(text)}
+            if best := max(texts.values(), default=0):
+                is_good = not loose and best >= _GOOD * top
+                yield _Fits(texts, lattice, slice(first, reached), end, is_good)
+            state, weight = search.leader()
+            if best >= _STRICT_DEPTH * top:
+                trail.clear()
+            elif (place := (loose, reached, id(state))) in self._barren:
+                break
+            elif weight >= _GOOD * top:
+                trail.append(place)
+        self._barren.update(trail)
 
 
 class KnownText:
@@ -92,156 +103,120 @@ class KnownText:
     """
 
     def __init__(
-        self, charset: Charset, constraint: Pattern | Lexicon, dictionary: Dictionary | None
+        self,
+        charset: Charset,
+        dictionary: Dictionary | None,
+        pattern: str | None,
+        lexicon: str | Path | Collection[str] | None,
     ) -> None:
-        self._charset, self._constraint, self._dictionary = charset, constraint, dictionary
-        symbols, caseless = constraint.symbols, isinstance(constraint, Lexicon)
-        self._symbols = [*symbols, ""]
+        self._constraint: Pattern | Lexicon
+        if lexicon is None:
+            self._constraint = Pattern(pattern or "", charset)
+        else:
+            form = None if pattern is None else Pattern(pattern, charset)
+            self._constraint, dictionary = Lexicon(lexicon, form), None
+        self._charset, self._dictionary = charset, dictionary
+        symbols = self._constraint.symbols
+        self._shares = shares(charset, symbols, caseless=lexicon is not None)
         self._columns = {symbol: index for index, symbol in enumerate(symbols)}
-        self._shares = [lookalikes.sharing(charset, symbols, caseless, x) for x in (False, True)]
-        self._missing = lookalikes.missing(symbols)
-        self._signs = np.array([symbol != " " for symbol in symbols] + [False])
-        self._effort = _EFFORTS[type(constraint)]
+        self._effort = _EFFORTS[type(self._constraint)]
+        if isinstance(self._constraint, Lexicon):
+            readable = self._shares.loose[: charset.unknown].any(0) | (self._shares.missed > 0)
+            if not self._constraint.has_value_of(set(compress(symbols, readable))):
+                raise InputError("The lexicon has no value that this model's characters can spell")
 
     def decode(self, steps: np.ndarray) -> Reading:
         """The likeliest reading of (T, A) probabilities, or no text if none comes near fitting."""
-        strip = _Strip(steps, self._charset)
-        if strip.text.strip():
-            for fits in self._fits(strip, 0, [len(steps)], _LOOSE_DEPTH):
-                return self._reading(fits, *self._ranked(fits, strip.text)[0], strip.text)
-        return Reading([], 0.0)
+        strip = Strip(steps, self._charset, self._shares)
+        fits = self._whole(strip, self._effort, loose=False)
+        if not (fits and fits.is_good):
+            fits = self._whole(strip, self._effort, loose=True)
+        text, probability = self._ranked(fits)[0] if fits else ("", 0.0)
+        if probability < _NO_FIT and len(strip.cuts()) > 2:
+            likely = (part for part in self._parts(strip) if part.probability > _LIKELY)
+            if part := max(likely, key=lambda part: len(part.text), default=None):
+                fits, text, probability = part.fits, part.text, _PARTIAL * part.probability
+        return self._reading(strip, fits, text, probability) if fits else Reading([], 0.0)
 
     def ranked(self, steps: np.ndarray, count: int) -> list[Reading]:
         """Up to `count` readings, the likeliest first, from a wider search than `decode`'s."""
-        strip = _Strip(steps, self._charset)
+        strip = Strip(steps, self._charset, self._shares)
         width, per_state, margin = self._effort
         effort = Effort(width + 2 * count, per_state + count, margin)
-        found = self._search(strip, True, 0, [len(steps)], _LOOSE_DEPTH, effort)
-        return [
-            self._reading(fits, text, probability, strip.text)
-            for fits in (found if strip.text.strip() else ())
-            for text, probability in self._ranked(fits, strip.text)[:count]
-        ]
+        if not (fits := self._whole(strip, effort, loose=True)):
+            return []
+        return [self._reading(strip, fits, *choice) for choice in self._ranked(fits)[:count]]
 
     def find(self, steps: np.ndarray) -> list[Reading]:
         """The parts of a line that fit and do not overlap, from left to right."""
-        strip = _Strip(steps, self._charset)
-        text, spans = strip.text, strip.spans
-        cuts = [
-            i for i in range(len(text) + 1) if not (strip.is_solid(i - 1) and strip.is_solid(i))
-        ]
+        strip = Strip(steps, self._charset, self._shares)
+        return [self._reading(strip, p.fits, p.text, p.probability) for p in self._parts(strip)]
+
+    def _whole(self, strip: Strip, effort: Effort, loose: bool) -> _Fits | None:
+        if not strip.text.strip():
+            return None
+        fitter = _Fitter(strip, self._constraint.start(), effort, _LOOSE_DEPTH)
+        return next(fitter.fits(0, [len(strip.steps)], loose), None)
+
+    def _parts(self, strip: Strip) -> list[_Part]:
+        taken, parts = np.zeros(len(strip.text), bool), []
+        for part in sorted(self._overlapping_parts(strip), key=lambda part: part.rank):
+            if not taken[part.first : part.last].any():
+                taken[part.first : part.last] = True
+                parts.append(part)
+        return sorted(parts, key=lambda part: part.first)
+
+    def _overlapping_parts(self, strip: Strip) -> Iterator[_Part]:
+        fitter = _Fitter(strip, self._constraint.start(), _FINDING_EFFORT, _FINDING_DEPTH)
+        seen, cuts, settled = strip.text, strip.cuts(), 0
         # A part takes in the blanks around it, where a faint character may lie.
-        opening = [0, *(end for _, end in spans)]
-        closing = [*(start for start, _ in spans), len(steps)]
-        lasts = [cut for cut in cuts if cut and text[cut - 1] != " "]
-        ends = [closing[cut] for cut in lasts]
-        found, settled = [], 0
+        opening = [0, *(end for _, end in strip.spans)]
+        closing = [*(start for start, _ in strip.spans), len(strip.steps)]
+        lasts = {closing[cut]: cut for cut in cuts if cut and seen[cut - 1] != " "}
+        ends = list(lasts)
         for first in cuts:
-            if first < settled or not text[first : first + 1].strip():
+            if first < settled or not seen[first : first + 1].strip():
                 continue
-            later = bisect_right(lasts, first)
-            for fits in self._fits(strip, opening[first], ends[later:], _FINDING_DEPTH):
-                last = lasts[bisect_right(ends, fits.lattice.steps[fits.end - 1])]
-                seen = text[first:last]
-                best, probability = self._ranked(fits, seen)[0]
-                if not fits.is_good and probability < _FOUND:
-                    continue
-                # As in `re`, the longest wins. But "12 34" holds two numbers rather than 1234.
-                spare = max(_separators(seen) - _separators(best), 0)
-                is_likely = fits.is_good or probability >= 0.5
-                rank = (0, spare, first, -last) if is_likely else (1, -probability, first, -last)
-                found.append((rank, first, last, fits, best, probability))
-                settled = last if is_likely and not spare else settled
+            later = ends[bisect_right(ends, closing[first]) :]
+            for loose in False, True:
+                for fits in fitter.fits(opening[first], later, loose):
+                    if (last := lasts[fits.end]) <= settled or not (loose or fits.is_good):
+                        continue
+                    text, probability = self._ranked(fits)[0]
+                    # As in `re`, the longest wins. But "12 34" holds two numbers rather than 1234.
+                    spare = max(_separators(seen[first:last]) - _separators(text), 0)
+                    if spare and settled > first:
+                        break
+                    if fits.is_good or probability >= _LIKELY:
+                        yield _Part((0, spare, first, -last), first, last, fits, text, probability)
+                        settled = settled if spare else last
+                    elif probability >= _FOUND:
+                        yield _Part((1, -probability), first, last, fits, text, probability)
 
-        taken, readings = np.zeros(len(text), bool), {}
-        for _, first, last, fits, best, probability in sorted(found, key=lambda item: item[0]):
-            if not taken[first:last].any():
-                taken[first:last] = True
-                readings[first] = self._reading(fits, best, probability, text[first:last])
-        return [readings[first] for first in sorted(readings)]
-
-    def _fits(self, strip: _Strip, start: int, ends: Sequence[int], depth: float) -> list[_Fits]:
-        """What fits the steps from `start` up to each of `ends`."""
-        strict = self._search(strip, False, start, ends, _STRICT_DEPTH, self._effort)
-        good = {fits.end: fits for fits in strict if fits.is_good}
-        if len(good) == len(ends):
-            return list(good.values())
-        loose = self._search(strip, True, start, ends, depth, self._effort)
-        return sorted(({fits.end: fits for fits in loose} | good).values(), key=lambda f: f.end)
-
-    def _search(
-        self,
-        strip: _Strip,
-        loose: bool,
-        start: int,
-        ends: Sequence[int],
-        depth: float,
-        effort: Effort,
-    ) -> Iterator[_Fits]:
-        if loose not in strip.lattices:
-            strip.lattices[loose] = self._lattice(strip, loose)
-        lattice = strip.lattices[loose]
-        search, top = Search(self._constraint.start(), effort), 1.0
-        first = row = bisect_right(lattice.steps, start - 1)
-        for end in ends:
-            while row < len(lattice.steps) and lattice.steps[row] < end:
-                top *= lattice.tops[row]
-                search.advance(lattice.options[row], top * depth)
-                if not search.beams:
-                    return
-                row += 1
-            texts = {text: value for text, value in search.texts().items() if _is_tidy(text)}
-            if any(texts.values()):
-                is_good = not loose and max(texts.values()) >= _GOOD * top
-                yield _Fits(texts, lattice, first, row, is_good)
-
-    def _lattice(self, strip: _Strip, loose: bool) -> _Lattice:
-        steps, blank = strip.steps, self._charset.blank
-        rows = steps @ self._shares[loose]
-        for start, end in (strip.spans[index] for index in strip.meaningful):
-            rows[start:end, -1] = steps[start:end, blank] + _MEANINGFUL * loose
-        # A row after each character has room for a separator that the reader missed. It also
-        # parts two characters that have become one symbol, as in "Aaron" and "O0".
-        overlaps = np.einsum("ij,ij->i", steps[:-1, :blank], steps[1:, :blank]).tolist() + [0]
-        places, between_digits = [], []
-        for index, (_, end) in enumerate(strip.spans):
-            if overlaps[end - 1] < _APART:
-                places.append(end)
-                between_digits.append(strip.text[index : index + 2].isdecimal())
-        added = np.tile(self._missing, (len(places), 1))
-        added[np.ix_(np.array(between_digits, bool), self._signs)] *= _MEANINGFUL
-        added[:, :-1] *= loose
-        origins = np.array([*range(len(steps)), *(place - 1 for place in places)], int)
-        order = origins.argsort(kind="stable")
-        rows = np.concatenate([rows, added])[order]
-        tops = np.concatenate([steps.max(1), np.ones(len(places))])[order]
-        least = _LOOSE_DEPTH**0.75 if loose else _STRICT_DEPTH
-        options = likeliest(rows, self._symbols, least, _OPTIONS)
-        return _Lattice(rows, options, origins[order].tolist(), tops.tolist())
-
-    def _ranked(self, fits: _Fits, seen: str) -> list[tuple[str, float]]:
+    def _ranked(self, fits: _Fits) -> list[tuple[str, float]]:
         """Texts and their probabilities. Of those that differ in case or separators, one stands."""
         distinct: dict[str, str] = {}
         for text in sorted(fits.texts, key=fits.texts.__getitem__, reverse=True):
             distinct.setdefault(_SEPARATORS.sub("", text).casefold(), text)
-        weights = {text: fits.texts[text] for text in distinct.values()}
-        fitting = sum(weights.values())
-        narrowness = self._constraint.narrowness(next(iter(weights)))
-        odds = math.exp(min(max(_TRUST + _PER_NARROWNESS * narrowness, 0), _MOST_TRUST))
-        total = odds * fitting + max(1 - fitting, 0)
-        chances = {text: odds * weight / total for text, weight in weights.items()}
+        first, *_ = texts = list(distinct.values())
+        fitting = sum(fits.texts[text] for text in texts)
+        odds = math.exp(min(max(self._constraint.narrowness(first) - _CAUTION, 0), _MOST_TRUST))
+        does_fit = odds * fitting / (odds * fitting + max(1 - fitting, 0))
+        # The dictionary chooses among the texts that fit, but cannot make a fit likelier.
+        among = {text: fits.texts[text] / fitting for text in texts}
         if self._dictionary:
-            chances = dict(self._dictionary.weigh(chances))
-        return sorted(chances.items(), key=lambda item: -item[1])
+            among = dict(self._dictionary.weigh(among, "".join(filter(str.isdecimal, first))))
+        return sorted(((text, does_fit * among[text]) for text in texts), key=lambda x: -x[1])
 
-    def _reading(self, fits: _Fits, text: str, probability: float, seen: str) -> Reading:
-        rows, steps = fits.lattice.rows[fits.start : fits.end], fits.lattice.steps[fits.start :]
+    def _reading(self, strip: Strip, fits: _Fits, text: str, probability: float) -> Reading:
+        rows, steps = fits.lattice.rows[fits.rows], fits.lattice.steps[fits.rows]
         aligned = align(rows, [self._columns[symbol] for symbol in text])
-        spans = [(steps[start], steps[end - 1] + 1) for start, end in aligned]
+        spans = [(strip.edges[steps[a]], strip.edges[steps[b - 1] + 1]) for a, b in aligned]
+        seen = strip.between(steps[0], fits.end)
         value = min(self._constraint.spellings(text), key=lambda v: Levenshtein.distance(v, seen))
         if len(value) < len(text):  # An ß was read as SS.
-            starts = np.cumsum([0, *(1 + (character == "ß") for character in value)])
-            spans = [(spans[a][0], spans[b - 1][1]) for a, b in pairwise(starts)]
+            starts = accumulate((1 + (character in "ßẞ") for character in value), initial=0)
+            spans = [(spans[start][0], spans[end - 1][1]) for start, end in pairwise(starts)]
         return reading_of(value, min(probability, 1), spans)
 
 

@@ -16,7 +16,7 @@ from .ctc import State
 from .patterns import Pattern
 
 MAX_VALUES, MAX_LENGTH, MAX_BYTES = 2_000_000, 300, 256_000_000
-_PER_CHARACTER = 2.0  # About the information in a letter of a word, in nats.
+_PER_LETTER, _PER_CODE_CHARACTER = 2.0, 3.0  # About their information, in nats.
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060\ufeff]")
 _CONTROLS = re.compile("[\0-\x08\x0e-\x1b]")
 
@@ -56,8 +56,13 @@ class Lexicon:
         return _Prefix(self._entries, "", 0)
 
     def narrowness(self, text: str) -> float:
-        """The log odds against as many random letters as `text` has making a value."""
-        return _PER_CHARACTER * sum(map(str.isalnum, text)) - math.log(len(self._entries))
+        """The log odds against another word or code as long as `text` being a value."""
+        each = _PER_CODE_CHARACTER if any(map(str.isdecimal, text)) else _PER_LETTER
+        return each * sum(map(str.isalnum, text)) - math.log(len(self._entries))
+
+    def has_value_of(self, symbols: set[str]) -> bool:
+        """Whether some value is made of these symbols alone."""
+        return any(symbols.issuperset(entry.partition("\0")[0]) for entry in self._entries)
 
     def spellings(self, text: str) -> list[str]:
         """The values that fold to `text`."""

@@ -7,8 +7,8 @@ take exponential time or memory.
 
 import math
 import re
-import string
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 
 # Python's own parser, so that an expression means here exactly what it means to `re`.
@@ -17,7 +17,7 @@ from typing import Any
 
 from bcsr.errors import InputError
 
-from .charset import Charset
+from .charset import ALPHANUMERIC, Charset
 from .ctc import State
 
 MAX_PARTS = 5000
@@ -44,9 +44,12 @@ class Pattern:
     def __init__(self, expression: str, charset: Charset) -> None:
         if not isinstance(expression, str) or not expression.strip():
             raise InputError(f"A pattern is a regular expression, as a string: {expression!r}")
-        # Another case, and a space or dash that the reader left out, can be put in.
-        cases = charset.characters + charset.characters.swapcase()
-        self.symbols = "".join(dict.fromkeys(cases + " -"))
+        expression = unicodedata.normalize("NFC", expression)
+        # Another case, an accent, a space or a dash can be put in though the reader lacks it.
+        own = charset.characters
+        cases = "".join(c.swapcase() for c in own if c.swapcase().swapcase() == c)
+        accented = (c for c in expression if unicodedata.normalize("NFD", c)[0] in own + cases)
+        self.symbols = "".join(dict.fromkeys([*own, *cases, *accented, " ", "-"]))
         self._next: list[int] = [0]  # What may follow each position.
         self._sets: dict[str, tuple[re.Pattern[str], int]] = {}  # Each set, with its positions.
         self._positions: dict[str, int] = {}  # Where each character may stand.
@@ -54,7 +57,7 @@ class Pattern:
         try:
             if re.search(r"\[:[a-z]+:\]", expression):
                 raise re.error(r"for a POSIX class, write a set such as \d or [A-Z]")
-            tree = _parser.parse(unicodedata.normalize("NFC", expression))
+            tree = _parser.parse(expression)
             self._first = self._sequence(tree, _END, tree.state.flags, True, True)
             if not self._first & ~_END:
                 raise re.error("it matches no text that this model's characters can spell")
@@ -69,14 +72,15 @@ class Pattern:
 
     def narrowness(self, text: str) -> float:
         """The log odds against random letters and digits fitting as well as `text` does."""
-        log, allowed = 0.0, self._first
-        kinds = string.digits + string.ascii_lowercase
-        each = [self._where(c) | self._where(c.upper()) for c in kinds]
+        visits, allowed = Counter[int](), self._first
         for character in text:
-            if character.isalnum():
-                log += math.log(len(each) / max(sum(bool(allowed & own) for own in each), 1))
+            visits[allowed] += character.isalnum()
             allowed = self.after(allowed, character)
-        return log
+        each = [self._where(c) | self._where(c.upper()) for c in ALPHANUMERIC]
+        return sum(
+            count * math.log(len(each) / max(sum(bool(allowed & own) for own in each), 1))
+            for allowed, count in visits.items()
+        )
 
     def spellings(self, text: str) -> list[str]:
         """How a text that the automaton accepts is written."""
