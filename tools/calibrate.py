@@ -1,66 +1,55 @@
 #!/usr/bin/env python
-"""Calibrate a spotter's confidence on validation photos, and save it with its best threshold."""
+"""Fit a reader's and a spotter's confidence on the validation sets, and write both to a folder."""
 
 import argparse
-from typing import Any
+from pathlib import Path
+from random import Random
+from statistics import fmean
 
-import numpy as np
-import torch
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit, logit
+from tabulate import tabulate
 
-from bcsr.data import load_dataset
-from bcsr.data.records import load_image
-from bcsr.evaluation.spotting import Spotted, score_photo
-from bcsr.inference.search import search
-from bcsr.modeling import load_model, save_model
-from bcsr.modeling.weights import read_model
+import bcsr
+from bcsr.cli.options import positive
+from bcsr.data import Record
+from bcsr.data.crops import TEST_CONTEXT, as_crops
+from bcsr.evaluation.calibration import fit_crops, fit_pages, store
+from bcsr.evaluation.confidence import by_band
+from bcsr.evaluation.figures import CONFIDENCE
+from bcsr.evaluation.sets import SETS, samples
+from bcsr.networks.model_file import SHIPPED, ModelFile
+from bcsr.text.equality import Form
 
-
-@torch.no_grad()
-def outcomes(spotter: Any, datasets: list[str]) -> tuple[np.ndarray, np.ndarray, float]:
-    """The raw score of each scored word, whether it is right, and the number of true words."""
-    spotter.calibration, spotter.min_score = (), 1e-3
-    scores, right, truths = [], [], 0.0
-    for record in (record for name in datasets for record in load_dataset(name)):
-        truths += score_photo(record["annotations"], [])["text_truths"]
-        for word in search(load_image(record), spotter, spotter):
-            counts = score_photo(record["annotations"], [Spotted(word.polygon, word.text, 1)])
-            if counts["text_predictions"]:
-                scores.append(word.confidence)
-                right.append(counts["text_hits"])
-    return np.array(scores), np.array(right), truths
+CROPS_OF_EACH_SET = 300
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model")
-    parser.add_argument("output")
-    parser.add_argument("--datasets", nargs="+", default=["totaltext_val", "icdar2015_val"])
+    parser.add_argument("output", type=Path, help="a folder")
+    for kind in (kinds := ("reader", "spotter")):
+        parser.add_argument(f"--{kind}", metavar="PATH", default=SHIPPED + kind)
+    parser.add_argument("--limit", metavar="N", type=positive(int), help="images of each set")
     args = parser.parse_args()
-    cfg, spotter = read_model(args.model)[0], load_model(args.model)
-    scores, right, truths = outcomes(spotter, args.datasets)
 
-    logits = logit(scores.clip(1e-6, 1 - 1e-6))
-    slope, offset = minimize(
-        lambda p: -log_expit((2 * right - 1) * (p[0] * logits + p[1])).mean(), [1, 0]
-    ).x
-    chances = expit(slope * logits + offset)
-    thresholds = np.arange(0.05, 0.65, 0.05).round(2)
-    f_scores = [
-        200 * right[chances >= t].sum() / ((chances >= t).sum() + truths) for t in thresholds
-    ]
-    head = cfg.MODEL.RECOGNITION_HEAD
-    head.CALIBRATION = [round(float(slope), 3), round(float(offset), 3)]
-    head.MIN_SCORE = float(thresholds[np.argmax(f_scores)])
-    save_model(args.output, spotter, cfg)
+    crops: list[tuple[Record, Form]] = []
+    pages: list[tuple[Record, Form]] = []
+    for name, form in CONFIDENCE.items():
+        records = [sample.record for sample in samples(name, "val", args.limit)]
+        cut = [x for x in as_crops(records, TEST_CONTEXT) if x["annotations"][0]["text"]]
+        crops += [(x, form) for x in Random(0).sample(cut, min(len(cut), CROPS_OF_EACH_SET))]
+        pages += [(record, form) for record in records if not SETS[name].crops]
+    model = bcsr.load(args.reader, args.spotter)
+    if not (fits := fit_crops(model, crops)):
+        parser.error("There are too few crops to calibrate on")
+    fits |= fit_pages(model, pages, fits["READING"].weights)
 
-    print(f"CALIBRATION {head.CALIBRATION}, MIN_SCORE {head.MIN_SCORE}, F {max(f_scores):.1f}")
-    for low in np.arange(0, 1, 0.2):
-        if (band := (chances >= low) & (chances < low + 0.2)).any():
-            print(
-                f"{low:.1f} to {low + 0.2:.1f}: {band.sum()} words, {right[band].mean():.0%} right"
-            )
+    args.output.mkdir(parents=True, exist_ok=True)
+    for kind in kinds:
+        store(file := ModelFile.read(getattr(args, kind)), fits)
+        file.write(args.output / f"{kind}.safetensors")
+    for key, (weights, judged) in fits.items():
+        rows = [(band, len(x), 100 * fmean(x)) for band, x in by_band(judged).items() if x]
+        table = tabulate(rows, ["Confidence", "Count", "Right"], "pipe", floatfmt=".1f")
+        print(f"{key} {weights}\n\n{table}\n")
 
 
 if __name__ == "__main__":

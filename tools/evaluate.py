@@ -39,7 +39,7 @@ def evaluate(args: argparse.Namespace) -> None:
     with ProcessPoolExecutor(args.jobs, get_context("spawn")) if several else nullcontext() as pool:
         tables = Tables(
             Bench(args.split, args.limit, pool),
-            Bcsr(tuple(args.model), not args.no_dictionary),
+            Bcsr(tuple(args.model), not args.no_dictionary, threads=1 if several else None),
             None if args.no_peer else Peer(args.cache),
             args.only,
         )

@@ -28,6 +28,11 @@ def add_commands(commands: Any) -> None:
     )
     parser.add_argument("--model", metavar="PATH", help="start from this file, not the shipped one")
     parser.add_argument("--resume", action="store_true", help="continue an interrupted run")
+    parser.add_argument(
+        "--keep-trained",
+        action="store_true",
+        help="save the trained weights even if the held-out data shows no gain",
+    )
     add_vocabulary(parser)
     add_runtime(parser)
 
@@ -49,13 +54,27 @@ def train(args: argparse.Namespace) -> int:
         model=args.model,
         minutes=args.minutes,
         device=args.device,
+        keep_trained=args.keep_trained,
     )
     outcome = tuning.run(args.resume)
-    print(f"{'held out':14}{'samples':>8}  {'metric':10}{'before':>8}{'after':>8}")
-    for row in outcome.rows:
-        print(f"{row.data:14}{row.samples:8}  {row.metric:10}{row.before:8.2f}{row.after:8.2f}")
-    if not outcome.improved:
-        print("Training did not help on the held-out data, so the starting weights were kept.")
+    print(f"{'held out':12}{'samples':>8}  {'figure':12}{'before':>8}{'after':>8}")
+    for name, comparison in outcome.comparisons.items():
+        before, after = comparison.before, comparison.after
+        for figure, old in before.figures.items():
+            new = after.figures[figure]
+            print(f"{name:12}{len(before.merits):8}  {figure:12}{old:8.2f}{new:8.2f}")
+    for name in outcome.judges:
+        if not (change := outcome.comparisons[name]).clear:
+            print(
+                f"The held-out sample of {name} is too small to tell the change from chance: "
+                f"of {len(change.before.merits)}, {change.wins} got better and "
+                f"{change.losses} worse."
+            )
+    if not (outcome.helped or args.keep_trained):
+        print(
+            "The held-out data does not show that training helped, so the starting weights were "
+            "kept. Give more data or --minutes, or pass --keep-trained."
+        )
     print(f"Saved {outcome.path}. Use it with --model.")
     if outcome.path != args.output:
         print(f"bcsr: {args.output} appeared meanwhile, and was left as it is", file=sys.stderr)

@@ -12,9 +12,9 @@ from filelock import FileLock, Timeout
 from bcsr.errors import InputError
 
 _MARK, _LOCK, _CHECKPOINT = "bcsr-train", "bcsr-train.lock", "last_checkpoint"
-WORDS, MODEL = "words.txt", "model_final.safetensors"
+MODEL = "model_final.safetensors"
 # All that a run writes, and so all that it may delete.
-_OWN = _CHECKPOINT, "checkpoint.pth", WORDS, MODEL, _LOCK, _MARK
+_OWN = _CHECKPOINT, "checkpoint.pth", MODEL, _LOCK, _MARK
 
 
 @contextmanager

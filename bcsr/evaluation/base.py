@@ -11,6 +11,11 @@ from detectron2.utils import comm
 Rows = list[dict[str, float]]
 
 
+def as_columns(rows: Rows) -> dict[str, np.ndarray]:
+    """A (samples,) array of each figure."""
+    return {name: np.array([row[name] for row in rows], float) for name in rows[0]}
+
+
 class RowEvaluator(DatasetEvaluator, ABC):
     """Measures each sample, gathers the rows of all processes, and summarises their columns.
 
@@ -40,5 +45,4 @@ class RowEvaluator(DatasetEvaluator, ABC):
         rows = list(chain.from_iterable(comm.gather(self._rows)))
         if not rows:
             return {}
-        columns = {name: np.array([row[name] for row in rows], float) for name in rows[0]}
-        return {self.task: {**self.summarise(columns), "count": float(len(rows))}}
+        return {self.task: {**self.summarise(as_columns(rows)), "count": float(len(rows))}}

@@ -55,6 +55,13 @@ PATTERN = {
     "pattern/far": Figure("Far Brazilian plates", ["far-brazil"], rules.plate_right),
     "pattern/others": Figure("Other words above 0.5 confidence", WORD_SETS, rules.confident),
 }
+UNGUESSABLE = {
+    f"unguessable/{name}": Figure(name.replace("-", " ", 1).capitalize(), [name], rules.word_right)
+    for name in (
+        *("sharp-codes", "sharp-near-numbers", "sharp-misspellings"),
+        *("blurred-digits", "blurred-codes"),
+    )
+}
 RESTORING = {
     **{name: READING[name] for name in ("far-streets", "far-receipts", "shaken-receipts")},
     "far-receipts/amounts": Figure("Far amounts", ["far-receipts"], WordF(only=rules.AMOUNT)),
@@ -62,6 +69,7 @@ RESTORING = {
     "textzoom": Figure("TextZoom at 64x16", ["textzoom-64x16"], rules.word_right),
     "sharp/crops": Figure("Sharp crops", ["sharp-crops"], rules.word_right),
     "sharp/pages": Figure("Sharp pages", ["sroie"], WordF(caseless)),
+    **{name: figure for name, figure in UNGUESSABLE.items() if "blurred" in name},
 }
 # When a text counts as right. Street signs are labelled with little care for case or punctuation.
 CONFIDENCE: dict[str, Form] = {

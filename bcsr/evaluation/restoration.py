@@ -18,6 +18,11 @@ def psnr(squared_error: Any) -> Any:
     return -10 * np.log10(np.maximum(squared_error, 1e-10))
 
 
+def image_psnr(image: np.ndarray, sharp: np.ndarray) -> float:
+    """The PSNR of one (h, w, 3) uint8 image."""
+    return float(psnr(np.square(image / 255 - sharp / 255).mean()))
+
+
 def ssim(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """The SSIM map of (h, w, 3) images from 0 to 1: a zero-padded 11 x 11 Gaussian, sigma 1.5."""
 

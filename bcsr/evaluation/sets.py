@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from bcsr.data import Record, Word, load_dataset, read_dataset
 from bcsr.data.records import dataset_root, load_image, load_sharp
 from bcsr.errors import DataError
 
+from . import unguessable
 from .degradations import bicubic, far, far_plate, shaken
 
 WORD_SETS = "iiit5k", "svt", "ic03", "ic13", "ic15", "svtp", "cute80"
@@ -113,6 +115,11 @@ def _word_set(name: str) -> ImageSet:
     return ImageSet(test, val if name in ("iiit5k", "svt", "ic15") else None, crops=True)
 
 
+def _printed(text: Callable[[Random], str], sharp: bool) -> ImageSet:
+    test, val = (partial(unguessable.printed, text, sharp, seed) for seed in ("test", "val"))
+    return ImageSet(test, val, crops=True, scale=2)
+
+
 _TEXTZOOM = ImageSet(
     _registered(*(f"textzoom_test_{level}" for level in ("easy", "medium", "hard"))),
     _registered("textzoom_val"),
@@ -131,6 +138,11 @@ SETS: dict[str, ImageSet] = {
     "plate-photos": ImageSet(_plates("photos")),
     "cases": ImageSet(_cases),
     "backgrounds": ImageSet(_backgrounds, _backgrounds),
+    "sharp-codes": _printed(unguessable.code, sharp=True),
+    "sharp-near-numbers": _printed(unguessable.near_number, sharp=True),
+    "sharp-misspellings": _printed(unguessable.misspelt, sharp=True),
+    "blurred-digits": _printed(unguessable.digits, sharp=False),
+    "blurred-codes": _printed(unguessable.code, sharp=False),
     "far-streets": ImageSet(*_splits("totaltext", 2), False, lambda image, _: far(image, 4), 4),
     "far-receipts": ImageSet(*_splits("sroie"), False, lambda image, _: far(image, 3), 3),
     "shaken-receipts": ImageSet(*_splits("sroie"), False, shaken),

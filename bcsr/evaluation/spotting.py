@@ -16,11 +16,11 @@ from rapidfuzz.distance import Levenshtein
 from bcsr.curves.polygons import areas, overlaps
 from bcsr.data import Word
 from bcsr.structures import Alphabet
-from bcsr.text.equality import caseless, fold
+from bcsr.text.equality import caseless, exact, fold
 
 from .base import RowEvaluator, Rows
 
-RULES = "folded", "end-to-end", "word-spotting"
+RULES = "exact", "folded", "end-to-end", "word-spotting"
 _SPECIAL = "'!?.:,*\"()·[]/"  # All that the official rules forgive.
 
 
@@ -43,6 +43,7 @@ def score_photo(
     Words pair off one to one at an IoU above 0.5, the most confident first. A prediction with more
     than half of its area in one don't-care region does not count. The rules for text are:
 
+    - "exact": equal as written.
     - "folded": equal in letters and digits, without case.
     - "end-to-end": equal but for case and one of '!?.:,*"()·[]/ at either end of the truth.
     - "word-spotting": equal but for case, once the truth has lost a final 's, outer hyphens and
@@ -128,8 +129,8 @@ def _nearest(text: str, lexicon: Sequence[str]) -> str | None:
 
 
 def _same(reading: str, truth: str, rule: str) -> bool:
-    if rule == "folded":
-        return fold(reading) == fold(truth)
+    if form := {"exact": exact, "folded": fold}.get(rule):
+        return form(reading) == form(truth)
     reading, truth = caseless(reading), caseless(truth)
     starts, ends = {0, truth.startswith((*_SPECIAL,))}, {0, truth.endswith((*_SPECIAL,))}
     return any(reading == truth[start : len(truth) - end] for start in starts for end in ends)

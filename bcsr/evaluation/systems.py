@@ -10,22 +10,19 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import bcsr
 from bcsr.files import atomic_write
+from bcsr.inference import Model
 
 from .degradations import bicubic
 from .rapidocr import RapidOCR
-from .restoration import psnr
+from .restoration import image_psnr
 from .rules import Reading
 from .sets import SETS, Sample
 from .spotting import Spotted
-
-if TYPE_CHECKING:
-    from bcsr.inference import Model
 
 
 @dataclass(frozen=True)
@@ -38,13 +35,13 @@ class Bcsr:
 
     paths: tuple[str, ...] = ()
     dictionary: bool = True
+    threads: int | None = None
     pattern: str | None = None
 
     def __call__(self, samples: Sequence[Sample]) -> list[Reading]:
-        options: dict[str, Any] = {"pattern": self.pattern} if self.pattern else {}
         images, crops = map(Sample.image, samples), SETS[samples[0].set].crops
-        model = _model(self.paths, self.dictionary)
-        return list(map(Reading.of, model.read(images, crops=crops, **options)))
+        model = _model(self.paths, self.dictionary, self.threads)
+        return list(map(Reading.of, model.read(images, crops=crops, pattern=self.pattern)))
 
 
 def enlarged(samples: Sequence[Sample], restorer: Bcsr | None) -> list[np.ndarray]:
@@ -52,7 +49,7 @@ def enlarged(samples: Sequence[Sample], restorer: Bcsr | None) -> list[np.ndarra
     images, kind = [sample.image() for sample in samples], SETS[samples[0].set]
     if not restorer:
         return [bicubic(x, kind.scale * x.shape[0], kind.scale * x.shape[1]) for x in images]
-    model = _model(restorer.paths, restorer.dictionary)
+    model = _model(restorer.paths, restorer.dictionary, restorer.threads)
     return [np.asarray(x.image) for x in model.restore(images, crops=kind.crops, scale=kind.scale)]
 
 
@@ -91,15 +88,12 @@ class Fidelity:
 
     def __call__(self, samples: Sequence[Sample]) -> list[float]:
         pairs = zip(enlarged(samples, self.restorer), map(Sample.sharp, samples), strict=True)
-        return [
-            float(psnr(np.square(x / 255 - bicubic(np.asarray(sharp), *x.shape[:2]) / 255).mean()))
-            for x, sharp in pairs
-        ]
+        return [image_psnr(x, bicubic(np.asarray(sharp), *x.shape[:2])) for x, sharp in pairs]
 
 
 @cache
-def _model(paths: tuple[str, ...], dictionary: bool) -> "Model":
-    return bcsr.load(*paths, dictionary=dictionary)
+def _model(paths: tuple[str, ...], dictionary: bool, threads: int | None) -> Model:
+    return bcsr.load(*paths, dictionary=dictionary, threads=threads)
 
 
 _peer = cache(RapidOCR)

@@ -20,7 +20,7 @@ from .systems import Bcsr, Fidelity, Peer
 
 Table = list[dict[str, Any]]
 Columns = Mapping[str, System[Reading]]
-_READING = figures.READING | figures.WORDS | figures.NO_TEXT | figures.PATTERN
+_READING = figures.READING | figures.WORDS | figures.UNGUESSABLE | figures.NO_TEXT
 
 
 @dataclass
@@ -38,12 +38,13 @@ class Tables:
 
     def reading(self) -> Iterator[tuple[str, Table]]:
         """The title and rows of each table on reading, as soon as it is ready."""
-        self._require_known(_READING)
+        self._require_known(_READING | figures.PATTERN)
         own, peer = {"bcsr": self.bcsr}, {"RapidOCR": self.peer} if self.peer else {}
         plain = {"No dictionary": replace(self.bcsr, dictionary=False)}
         steered = {"With the pattern": replace(self.bcsr, pattern=figures.BRAZILIAN_PLATE)}
         yield "Reading", self._scores(figures.READING, own | peer)
         yield "Word crops", self._scores(figures.WORDS, own | plain | peer)
+        yield "Text that cannot be guessed", self._gains(figures.UNGUESSABLE, plain | own)
         yield "Each case", self._cases(own | peer)
         yield "Photos without text", self._scores(figures.NO_TEXT, own | peer)
         yield "Accuracy by confidence", self._confidence()
@@ -52,11 +53,10 @@ class Tables:
     def restoring(self) -> Iterator[tuple[str, Table]]:
         """As `reading`, for what restoring adds."""
         self._require_known(figures.RESTORING)
-        chosen = self._chosen(figures.RESTORING)
         if self.peer:
-            after = replace(self.peer, restorer=self.bcsr)
-            yield "Read by RapidOCR", [self._gain(x, self.peer, after) for x in chosen.values()]
-        if figure := chosen.get("textzoom"):
+            columns = {"Bicubic": self.peer, "Restored": replace(self.peer, restorer=self.bcsr)}
+            yield "Read by RapidOCR", self._gains(figures.RESTORING, columns)
+        if figure := self._chosen(figures.RESTORING).get("textzoom"):
             row = self._row(figure)
             for title, restorer in ("Bicubic", None), ("Restored", self.bcsr):
                 row[title] = fmean(self.bench.run(Fidelity(restorer), *figure.sets).values())
@@ -65,7 +65,7 @@ class Tables:
     def errors(self, restored: bool = False) -> Iterator[dict[str, Any]]:
         """For each figure and image with an error, what was missed and what was false."""
         system = replace(self.peer, restorer=self.bcsr) if restored and self.peer else self.bcsr
-        group = figures.RESTORING if restored else figures.READING | figures.WORDS | figures.NO_TEXT
+        group = figures.RESTORING if restored else _READING
         for name, figure in self._chosen(group).items():
             if len(figure.sets) > 1:  # Each of them has a figure of its own.
                 continue
@@ -128,12 +128,15 @@ class Tables:
             if right
         ]
 
-    def _gain(self, figure: Figure, *systems: Peer) -> dict[str, Any]:
-        before, after = (self.bench.score(system, figure) for system in systems)
-        old, new = (
-            Counter((sample, text) for sample, x in tallies.items() for text in x.missed)
-            for tallies in (self.bench.tallies(system, figure) for system in systems)
-        )
-        scores = {"Bicubic": before, "Restored": after, "Gain": after - before}
-        changes = {"Fixed": (old - new).total(), "Broken": (new - old).total()}
-        return self._row(figure) | scores | changes
+    def _gains(self, group: Mapping[str, Figure], columns: Columns) -> Table:
+        """What the second of two columns adds to the first."""
+        rows = self._scores(group, columns)
+        for row, figure in zip(rows, self._chosen(group).values(), strict=True):
+            before, after = (row[title] for title in columns)
+            old, new = (
+                Counter((sample, text) for sample, x in tallies.items() for text in x.missed)
+                for tallies in (self.bench.tallies(system, figure) for system in columns.values())
+            )
+            row["Gain"] = after - before
+            row["Fixed"], row["Broken"] = (old - new).total(), (new - old).total()
+        return rows

@@ -11,7 +11,9 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("resume", [False, True])
-@pytest.mark.parametrize("names", [["notes.txt"], ["words.txt"], ["last_checkpoint", "log.txt"]])
+@pytest.mark.parametrize(
+    "names", [["notes.txt"], ["checkpoint.pth"], ["last_checkpoint", "log.txt"]]
+)
 def test_a_folder_of_the_users_is_left_alone(tmp_path, names, resume):
     (tmp_path / "m.run").mkdir()
     for name in names:
@@ -33,15 +35,15 @@ def test_files_that_appear_meanwhile_are_kept_and_so_is_the_model(tmp_path):
 
 def test_a_second_run_is_refused_and_disturbs_nothing(tmp_path):
     with workspace(tmp_path / "m", resume=False) as folder:
-        (folder / "words.txt").write_text("first")
+        (folder / "checkpoint.pth").write_text("first")
         with pytest.raises(InputError, match="Another run"), workspace(tmp_path / "m", resume=True):
             pass
-        assert (folder / "words.txt").read_text() == "first"
+        assert (folder / "checkpoint.pth").read_text() == "first"
     assert not any(tmp_path.iterdir())
 
 
 def test_only_a_run_that_can_resume_outlasts_an_error(tmp_path):
-    for name in "words.txt", "last_checkpoint":
+    for name in "checkpoint.pth", "last_checkpoint":
         assert not any(tmp_path.iterdir())
         with suppress(KeyboardInterrupt), workspace(tmp_path / "m", resume=False) as folder:
             (folder / name).touch()

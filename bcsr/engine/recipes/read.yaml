@@ -5,9 +5,10 @@ SEED: 1
 DATALOADER:
   NUM_WORKERS: 0
   SORTED_BATCHES: 8
-INPUT:
-  SYNTH:
-    WORDS_SHARE: 0.2  # With more, specks on real signs start to read as accents.
+DATASETS:
+  # Replayed beside the user's data, so that the model keeps what it knew.
+  TRAIN: [synthetic_lines, synthetic, synthetic_print]
+  TRAIN_SHARES: [0.4, 0.45, 0.15]
 SOLVER:
   IMS_PER_BATCH: 48
   BASE_LR: 0.0003

@@ -1,5 +1,8 @@
 _BASE_: read.yaml
 TASK: restore
+DATASETS:
+  TRAIN: [synthetic, synthetic_print]
+  TRAIN_SHARES: [0.7, 0.3]
 INPUT:
   LR_SIZE_SHARE: 0.3
 SOLVER:

@@ -2,6 +2,9 @@ _BASE_: read.yaml
 TASK: spot
 DATALOADER:
   SORTED_BATCHES: 1
+DATASETS:
+  TRAIN: [synthetic_pages, synthetic_scenes]
+  TRAIN_SHARES: [0.8, 0.2]
 INPUT:
   MAX_SIZE_TRAIN: 1280
   MAX_SIZE_TEST: 1280
