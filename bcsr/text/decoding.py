@@ -71,7 +71,8 @@ class Decoder:
         """Up to `count` texts other than `decode`'s, the likeliest first. None is empty."""
         if count < 1:
             return []
-        first, others = self.decode(steps), {}
+        first = self.decode(steps)
+        others: dict[str, Reading] = {}
         for reading in self._search.ranked(steps, count + 2):
             if reading.text not in ("", first.text):
                 # A wider search may find a text that `decode` missed, but not overrule it.

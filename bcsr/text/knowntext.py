@@ -73,7 +73,8 @@ class _Fitter:
     def fits(self, start: int, ends: Sequence[int], loose: bool) -> Iterator[_Fits]:
         """What fits the steps from `start` up to each of `ends`, if anything does."""
         lattice, depth = self._strip.lattice(loose), self._depth if loose else _STRICT_DEPTH
-        search, top, trail = Search(self._start, self._effort), 1.0, []
+        search, top = Search(self._start, self._effort), 1.0
+        trail: list[tuple[bool, int, int]] = []
         first = reached = bisect_left(lattice.steps, start)
         for end in ends:
             for row in range(reached, reached := bisect_left(lattice.steps, end)):

@@ -110,6 +110,7 @@ def _read(path: Path) -> str:
         raise ValueError("it is not UTF-8 text. Save it as UTF-8") from error
     if path.suffix.lower() != ".csv" or _CONTROLS.search(text):
         return text
+    text = re.sub(r"\Asep=.(?=[\r\n])", "", text)  # A note for Excel.
     values, rows = [], csv.reader(io.StringIO(text, newline=""), strict=True)
     try:
         for row in rows:

@@ -52,6 +52,11 @@ def test_an_unusable_file_is_named_with_the_reason(tmp_path, name, content, reas
         Lexicon(path)
 
 
+def test_excels_note_of_its_separator_is_no_value(tmp_path):
+    (path := tmp_path / "a.csv").write_bytes(b"sep=;\r\nParis\r\n")
+    assert Lexicon(path).symbols == "aiprs"
+
+
 def test_other_unusable_lexicons(latin, tmp_path, monkeypatch):
     monkeypatch.setattr(lexicons, "MAX_VALUES", 2)
     monkeypatch.setattr(lexicons, "MAX_BYTES", 9)
