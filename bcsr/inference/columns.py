@@ -210,7 +210,11 @@ def _tables(rows: list[Row], gutter: _Gutter, left: Side, right: Side) -> Iterat
     start = 0
     for tabular, run in groupby(map(is_tabular, rows)):
         stop = start + len(list(run))
-        if tabular and stop - start > 2 and _set_apart(rows, start, stop, min(left.pitch, right.pitch)):
+        if (
+            tabular
+            and stop - start > 2
+            and _set_apart(rows, start, stop, min(left.pitch, right.pitch))
+        ):
             yield from (start, stop)
         start = stop
 

@@ -74,6 +74,19 @@ class Passage:
         score = min(part.score for part in parts)
         return cls(Band(np.concatenate(cuts)), score, steps, decoder.decode(steps))
 
+    def part(self, start: float, end: float) -> "Passage":
+        """The whole steps that lie about between two positions, and the words read in them."""
+        count = len(self.steps)
+        first = min(max(round(start * count), 0), count - 1)
+        last = min(max(round(end * count), first + 1), count)
+        tokens = [
+            token._replace(start=token.start - first, end=token.end - first)
+            for token in self.reading.tokens
+            if first <= token.start and token.end <= last
+        ]
+        band, reading = self.band.part(first / count, last / count), self.reading
+        return Passage(band, self.score, self.steps[first:last], reading._replace(tokens=tokens))
+
     @cached_property
     def letters(self) -> int:
         return sum(len(token.text) for token in self.reading.tokens)

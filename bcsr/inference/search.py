@@ -19,11 +19,11 @@ _SAME = 0.6  # The overlap from which two outlines are of one line.
 
 
 class Found(NamedTuple):
-    """A line that has not been read, with the chance that it is text, and its words' outlines."""
+    """A line or a word that has not been read, the chance that it is text, and the words on it."""
 
     band: Band
     score: float
-    words: Sequence[Band] = ()
+    words: Sequence["Found"] = ()
 
 
 def find_lines(
@@ -36,14 +36,14 @@ def find_lines(
     turned = np.ascontiguousarray(np.rot90(image, turns)) if turns else image
     stride, lines = mark.settings["stride"], []
 
-    def placed(band: Band, cell: np.ndarray) -> Band:
-        return Band(turn_points(band.cuts * cell, -turns, *turned.shape[1::-1]))
+    def placed(found: Found, cell: np.ndarray) -> Found:
+        band = Band(turn_points(found.band.cuts * cell, -turns, *turned.shape[1::-1]))
+        return Found(band, found.score, [placed(word, cell) for word in found.words])
 
     for level, marks, cell in mark_views(turned, plan, mark, threads):
-        for band, score, words in _lines(marks, mark):
-            if level.shortest <= (height := stride * band.height) < level.tallest:
-                line = Found(placed(band, cell), score, [placed(word, cell) for word in words])
-                lines.append((abs(math.log(max(height, 1) / _BEST_HEIGHT)), line))
+        for line in _lines(marks, mark):
+            if level.shortest <= (height := stride * line.band.height) < level.tallest:
+                lines.append((abs(math.log(max(height, 1) / _BEST_HEIGHT)), placed(line, cell)))
     lines.sort(key=lambda pair: pair[0])
     return [lines[i][1] for i in suppress([line.band.polygon for _, line in lines], _SAME)]
 
@@ -56,13 +56,10 @@ def _lines(marks: np.ndarray, mark: Network) -> list[Found]:
     }
     words, lines = maps["words"], maps.get("lines")
     owners = _owners(words, lines) if lines else [-1] * len(words.bands)
-    members: list[list[Band]] = [[] for _ in lines.bands] if lines else []
+    members: list[list[Found]] = [[] for _ in lines.bands] if lines else []
     found = []
     for band, score, owner in zip(words.bands, words.scores.tolist(), owners, strict=True):
-        if owner < 0:
-            found.append(Found(band, score))
-        else:
-            members[owner].append(band)
+        (found if owner < 0 else members[owner]).append(Found(band, score))
     if lines:
         found += map(Found, lines.bands, lines.scores.tolist(), members)
     return found

@@ -1,12 +1,15 @@
 """Finds and reads all the lines of a page."""
 
+import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
+import shapely
 
 from bcsr.curves.bands import Band
-from bcsr.curves.polygons import suppress
+from bcsr.curves.polygons import areas, suppress
 from bcsr.curves.turns import levelling_turns
 from bcsr.networks import Network
 from bcsr.text.decoding import Decoder
@@ -15,14 +18,15 @@ from .crops import read_crops
 from .reading import Attempt, Passage, Reader
 from .search import find_lines
 from .views import Level, levels, scaled
-from .words import CutLine, cut, cut_lines
+from .words import Cut, CutLine, cut, cut_lines
 
 _UPSIDE_DOWN_ODDS = 0.3
 _TURNED_SHARE = 0.3  # Of a page's text, for which it is searched again, turned.
 _CROP_SIDE, _CROP_CERTAINTY = 200, 0.6
 _CROP_VIEW = 96  # The least height at which a crop is searched.
 _CROP_SCORE = 0.85
-_SURELY_TEXT, _LEGIBLE = 0.75, 0.3
+_SURELY_TEXT, _LEGIBLE, _LEGIBLE_LINE = 0.9, 0.4, 0.5
+_COVER = 0.5
 _WHOLE_PIXELS = 4_000_000  # Of a view, for a model that cannot work in tiles.
 
 
@@ -82,8 +86,8 @@ class RibbonSpotter:
         for index, other in zip(unsure, self.reader.read(turned), strict=True):
             if _UPSIDE_DOWN_ODDS * other.mass > max(passages[index].mass, 0.35):
                 passages[index] = other
-        lines = cut_lines(image, passages, [line.words for line in found], self.reader)
-        return _best(list(filter(_is_text, lines)))
+        lines = cut_lines(image, passages, found, self.reader)
+        return _best([run for line in lines for run in line.runs(_text_in(line))])
 
     def _dense_on_its_side(self, image: np.ndarray, plan: list[Level]) -> bool:
         """Such text yields no line to vote with, but a glimpse of the turned page shows it."""
@@ -113,10 +117,14 @@ class WholeSpotter:
         return _best([line for line in lines if line.words])
 
 
-def _is_text(line: CutLine) -> bool:
-    """Either network may vouch for a line: the finder by its score, or the reader by reading it."""
-    letters = sum(len(word.text) for word in line.words)
-    return letters > 0 and (line.passage.score >= _SURELY_TEXT or line.mass >= _LEGIBLE * letters)
+def _text_in(line: CutLine) -> list[Cut]:
+    """Either network may vouch for a word: the finder by its score, or the reader by reading it.
+
+    In a line that is mostly legible, a word that is not is text all the same.
+    """
+    if len(line.words) > 2 and line.mass >= _LEGIBLE_LINE * sum(len(w.text) for w in line.words):
+        return line.words
+    return [w for w in line.words if w.score >= _SURELY_TEXT or w.score * w.probability >= _LEGIBLE]
 
 
 def _within(band: Band, height: int) -> bool:
@@ -126,10 +134,23 @@ def _within(band: Band, height: int) -> bool:
 
 
 def _best(lines: list[CutLine]) -> list[CutLine]:
-    """Where lines overlap, the one with the most text that is likely to be right."""
-    lines = sorted(lines, key=lambda line: -line.mass)
-    kept = suppress([line.passage.band.polygon for line in lines], 0.5, by_smaller=True)
-    return [lines[index] for index in kept]
+    """Where lines overlap, their words compete, and each keeps the runs of its own that win.
+
+    A piece of a word is often read with more confidence than the word, so length counts too.
+    """
+    regions = areas([line.passage.band.polygon for line in lines])
+    first, second = shapely.STRtree(regions).query(regions)
+    first, second = first[first < second], second[first < second]
+    shared = shapely.area(shapely.intersection(regions[first], regions[second]))
+    clash = shared > 0.2 * np.minimum(*shapely.area([regions[first], regions[second]]))
+    rivals = {*first[clash].tolist(), *second[clash].tolist()}
+    words = [word for index in sorted(rivals) for word in lines[index].words]
+    words.sort(key=lambda word: -word.probability * word.score * math.sqrt(len(word.text)))
+    won = {
+        words[i] for i in suppress([word.band.polygon for word in words], _COVER, by_smaller=True)
+    }
+    each = (line.runs(won) if index in rivals else [line] for index, line in enumerate(lines))
+    return list(chain.from_iterable(each))
 
 
 def _other_orientation(lines: list[CutLine]) -> int:

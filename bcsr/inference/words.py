@@ -1,8 +1,8 @@
 """Cuts a line into words where its reading has spaces."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -10,9 +10,14 @@ from bcsr.curves.bands import Band
 from bcsr.text.decoding import Decoder, Token
 
 from .reading import Attempt, Passage, Reader
+from .search import Found
 
 _REACH = 0.4  # From the step of a word's first or last character to its outline, in text heights.
+_AGREE, _BIAS = 0.7, 1.0
 _DOUBTFUL = 0.8  # A word that is less likely is also read along its own outline.
+
+Span = tuple[float, float]
+_Group = tuple[list["Cut"], list[tuple[Span, Found]]]
 
 
 @dataclass(eq=False)
@@ -31,7 +36,7 @@ class Cut:
     score: float
     band: Band
     steps: np.ndarray
-    span: tuple[float, float] = (0, 1)
+    span: Span = (0, 1)
 
 
 @dataclass(eq=False)
@@ -49,6 +54,14 @@ class CutLine:
     @property
     def text(self) -> str:
         return " ".join(word.text for word in self.words)
+
+    def runs(self, kept: Container[Cut]) -> Iterator["CutLine"]:
+        """What is left of it with only these words: a shorter line for each run of them."""
+        for stays, run in groupby(self.words, kept.__contains__):
+            if stays and len(words := list(run)) == len(self.words):
+                yield self
+            elif stays:
+                yield CutLine(self.passage.part(words[0].span[0], words[-1].span[1]), words)
 
 
 def cut(passage: Passage, tokens: Sequence[Token] | None = None) -> list[Cut]:
@@ -97,51 +110,56 @@ def fitting(row: Sequence[Passage], decoder: Decoder, free: Decoder) -> list[Cut
 
 
 def cut_lines(
-    image: np.ndarray,
-    passages: Sequence[Passage],
-    outlines: Sequence[Sequence[Band]],
-    reader: Reader,
+    image: np.ndarray, passages: Sequence[Passage], found: Sequence[Found], reader: Reader
 ) -> list[CutLine]:
-    """The words of each line, given the outlines that the finder drew around words on it.
+    """The words of each line, given the words that the finder outlined on it.
 
-    A word takes the outline that agrees with it, which is tighter than the line. Where the line's
-    reading is doubtful the outlines are read too, and the likelier reading is kept.
+    A word takes the outline that agrees with it, which is tighter than the line. Where they
+    disagree, or the line's reading is doubtful, the outlines are read too and the better is kept.
     """
-    groups = [_grouped(p, own) for p, own in zip(passages, outlines, strict=True)]
+    groups = [_grouped(p, line.words) for p, line in zip(passages, found, strict=True)]
     doubtful = []
-    for passage, own in zip(passages, groups, strict=True):
-        for words, bands in own:
-            if len(words) == len(bands) == 1 and _overlap(words[0].span, bands[0][0]) > 0.7:
-                words[0].band = bands[0][1]
-            if bands and min((word.probability for word in words), default=0) < _DOUBTFUL:
-                doubtful.append((words, [Attempt(image, b, passage.score) for _, b in bands]))
-    rereadings = iter(reader.read([attempt for _, own in doubtful for attempt in own]))
-    for words, attempts in doubtful:
-        others = list(islice(rereadings, len(attempts)))
-        if sum(other.mass for other in others) > sum(len(w.text) * w.probability for w in words):
-            words[:] = [word for other in others for word in cut(other)]
+    for group in chain.from_iterable(groups):
+        words, outlines = group
+        agree = (
+            len(words) == len(outlines) == 1 and _overlap(words[0].span, outlines[0][0]) > _AGREE
+        )
+        if agree:
+            words[0].band = outlines[0][1].band
+            words[0].score = max(words[0].score, outlines[0][1].score)
+        if outlines and (not agree or words[0].probability < _DOUBTFUL):
+            doubtful.append(group)
+    attempts = [Attempt(image, o.band, o.score) for _, own in doubtful for _, o in own]
+    rereadings = iter(reader.read(attempts))
+    for words, outlines in doubtful:
+        others = [
+            replace(word, span=span) for span, _ in outlines for word in cut(next(rereadings))
+        ]
+        if _prefers(others, words):
+            words[:] = others
     return [
         CutLine(passage, [word for words, _ in own for word in words])
         for passage, own in zip(passages, groups, strict=True)
     ]
 
 
-Span = tuple[float, float]
+def _prefers(outlined: list[Cut], along: list[Cut]) -> bool:
+    """Whether words that were read in their own outlines are better than those of the line."""
+    ours, theirs = (sum(len(w.text) * w.probability for w in own) for own in (outlined, along))
+    return _BIAS * ours > theirs
 
 
-def _grouped(
-    passage: Passage, outlines: Sequence[Band]
-) -> list[tuple[list[Cut], list[tuple[Span, Band]]]]:
+def _grouped(passage: Passage, outlines: Sequence[Found]) -> list[_Group]:
     """A line's words and outlines, in runs along it that overlap."""
-    items: list[tuple[Span, Cut | Band]] = [(word.span, word) for word in cut(passage)]
+    items: list[tuple[Span, Cut | Found]] = [(word.span, word) for word in cut(passage)]
     if outlines:
-        ends = np.array([band.cuts[:: len(band.cuts) - 1] for band in outlines]).mean(2)
+        ends = np.array([o.band.cuts[:: len(o.band.cuts) - 1] for o in outlines]).mean(2)
         spans = passage.band.locate(ends.reshape(-1, 2))[:, 0].reshape(-1, 2).tolist()
-        for (start, end), band in zip(spans, outlines, strict=True):
-            items.append(
-                ((start, end), band) if start < end else ((end, start), band.upside_down())
-            )
-    groups: list[tuple[list[Cut], list[tuple[Span, Band]]]] = []
+        for (start, end), outline in zip(spans, outlines, strict=True):
+            if start > end:
+                start, end, outline = end, start, outline._replace(band=outline.band.upside_down())
+            items.append(((start, end), outline))
+    groups: list[_Group] = []
     reached, slack = -np.inf, _REACH / max(passage.band.aspect_ratio, 0.1)
     for span, item in sorted(items, key=lambda pair: pair[0]):
         if span[0] + min(slack, (span[1] - span[0]) / 2) > reached:
