@@ -15,7 +15,7 @@ from bcsr.imaging.images import ImageSource, oriented_points
 from .pdf_file import PdfFile
 from .pdf_images import add_pixels
 from .pdf_sources import DPI, Picture, Source, open_source
-from .pdf_text import FONT, add_font, text_layer
+from .pdf_text import add_font, add_text
 from .pictures import source_of
 from .structure import paragraphs
 
@@ -78,9 +78,9 @@ def _add_page(pdf: PdfFile, font: str, result: Result, pages: Source | None) -> 
     size = _within_limits(paper * part / whole)
     x, y = size / part
     placement = np.array([[x, 0], [0, -y], [-x * window[0], y * window[3]]])
-    text = text_layer(chain.from_iterable(paragraphs(result)), placement)
-    resources = f"/Font << {FONT} {font} >> /XObject << /Page {picture.reference} >>"
-    pdf.add_page(*size, resources, _show(picture, size) + text)
+    text = add_text(pdf, font, paragraphs(result), placement)
+    resources = f"/XObject << /Page {picture.reference} /Text {text} >>"
+    pdf.add_page(*size, resources, _show(picture, size) + "/Text Do")
 
 
 def _add_unread(pdf: PdfFile, pages: Source, numbers: range) -> None:

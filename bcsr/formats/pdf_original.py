@@ -7,10 +7,11 @@ writes the copy: it passes the images through, where pdfium would hold them all 
 from __future__ import annotations
 
 import ctypes
-import zlib
+import math
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from io import BytesIO
+from itertools import count
 from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
@@ -19,14 +20,13 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as api
 import shapely
 
-from bcsr.errors import ImageError
 from bcsr.imaging.images import named_errors
-from bcsr.imaging.pdf import PDFIUM, Pdf
+from bcsr.imaging.pdf import Pdf
 
 from .pdf_file import PdfFile
 from .pdf_images import add_pixels
 from .pdf_sources import Picture
-from .pdf_text import FONT, add_font, text_layer
+from .pdf_text import add_font, add_text
 from .structure import Span, paragraphs
 
 if TYPE_CHECKING:
@@ -51,47 +51,52 @@ class Original(Pdf):
 
     def write_searchable(self, results: Iterable[Result], file: BinaryIO, others: bool) -> None:
         """Write a copy with the results' text and, without `others`, with their pages alone."""
-        self._file.seek(0)
-        with named_errors(self._name):
-            copy = pikepdf.open(self._file)
-        with copy:
-            pages, read = list(copy.pages), []
-            if len(pages) != self.count:
-                raise ImageError(f"{self._name}: the PDF's list of pages is damaged")
-            font = _import_font(copy)
-            for result in results:
-                if layer := self._layer(result):
-                    _underlay(copy, pages[result.page - 1], layer, font)
-                read.append(pages[result.page - 1])
-            if others:
-                return _save(copy, file)
-            with pikepdf.new() as part:
-                part.pages.extend(read)
-                _save(part, file)
+        carrier, numbers = PdfFile(data := BytesIO()), []
+        font = add_font(carrier)
+        for result in results:
+            words, placement = self._new_text(result)
+            text = f"/Text {add_text(carrier, font, words, placement)}" if words else ""
+            carrier.add_page(72, 72, f"/XObject << {text} >>", "")
+            numbers.append(result.page)
+        carrier.finish()
 
-    def _layer(self, result: Result) -> str | None:
-        """The text layer for those of a result's words that its page does not hold as text."""
+        self._file.seek(0)
+        with pikepdf.open(data) as layers, ExitStack() as stack:
+            with named_errors(self._name):
+                copy = stack.enter_context(pikepdf.open(self._file))
+                if len(pages := list(copy.pages)) != self.count:
+                    raise ValueError("the PDF's list of pages is damaged")
+                for number, layer in zip(numbers, layers.pages, strict=True):
+                    for form in layer.Resources.XObject.values():
+                        _underlay(copy, pages[number - 1], copy.copy_foreign(form), number)
+                if not others:
+                    copy = stack.enter_context(pikepdf.new())
+                    copy.pages.extend(pages[number - 1] for number in numbers)
+            copy.save(
+                file,
+                compress_streams=False,
+                fix_metadata_version=False,
+                encryption=copy.is_encrypted,
+                deterministic_id=not copy.is_encrypted,
+            )
+
+    def _new_text(self, result: Result) -> tuple[list[list[list[Span]]], np.ndarray]:
+        """The words that a result's page does not yet hold as text, and their `placement`."""
         width, height = result.width, result.height
         with self._page(result.page) as page:
             corners = [_to_page(page, width, height, *p) for p in ((0, 0), (width, 0), (0, height))]
             letters = _letters(page)
         origin, right, down = np.array(corners)
         placement = np.array([(right - origin) / width, (down - origin) / height, origin])
-        lines = [line for paragraph in paragraphs(result) for line in paragraph]
-        if len(letters) and lines:
-            lines = _without(lines, (letters - origin) @ np.linalg.inv(placement[:2]))
-        return text_layer(lines, placement) if any(lines) else None
+        words = paragraphs(result)
+        if len(letters) and words:
+            words = _without(words, (letters - origin) @ np.linalg.inv(placement[:2]))
+        return words, placement
 
     @contextmanager
     def _page(self, number: int) -> Iterator[pdfium.PdfPage]:
-        with named_errors(f"{self._name}, page {number}"), PDFIUM:
-            if self._rendered == 8:
-                self._document, spent = self._open(), self._document
-                self._rendered = 0
-                spent.close()
-            self._rendered += 1
-            with closing(self._document[number - 1]) as page:
-                yield page
+        with named_errors(f"{self._name}, page {number}"), self.page(number - 1) as page:
+            yield page
 
 
 def _to_page(page: pdfium.PdfPage, width: int, height: int, x: int, y: int) -> tuple[float, float]:
@@ -113,36 +118,23 @@ def _letters(page: pdfium.PdfPage) -> np.ndarray:
     return np.array(centres).reshape(-1, 2) / 2
 
 
-def _without(lines: list[list[Span]], letters: np.ndarray) -> list[list[Span]]:
+def _without(words: list[list[list[Span]]], letters: np.ndarray) -> list[list[list[Span]]]:
     """The words on which few of (n, 2) letters lie. A stamp or watermark hides none that way."""
-    words = [word for line in lines for word in line]
-    outlines = shapely.convex_hull([shapely.linestrings(word.polygon) for word in words])
-    reach = [np.linalg.norm(word.polygon[0] - word.polygon[-1]) / 4 for word in words]
+    flat = [word for paragraph in words for line in paragraph for word in line]
+    outlines = shapely.convex_hull([shapely.linestrings(word.polygon) for word in flat])
+    reach = [math.dist(word.polygon[0], word.polygon[-1]) / 4 for word in flat]
     found = shapely.STRtree(shapely.points(letters)).query(outlines, "dwithin", reach)[0]
-    counts = iter(np.bincount(found, minlength=len(words)))
-    return [[word for word in line if 2 * next(counts) < len(word.text)] for line in lines]
-
-
-def _import_font(copy: pikepdf.Pdf) -> pikepdf.Object:
-    carrier = PdfFile(data := BytesIO())
-    carrier.add_page(72, 72, f"/Font << {FONT} {add_font(carrier)} >>", "")
-    carrier.finish()
-    with pikepdf.open(data) as pdf:
-        return copy.copy_foreign(pdf.pages[0].Resources.Font[FONT])
-
-
-def _underlay(copy: pikepdf.Pdf, page: pikepdf.Page, layer: str, font: pikepdf.Object) -> None:
-    """Puts the layer first, where no state that the page leaves behind can move it."""
-    page.add_resource(font, pikepdf.Name.Font, pikepdf.Name(FONT))
-    stream = copy.make_stream(zlib.compress(layer.encode()), Filter=pikepdf.Name.FlateDecode)
-    page.contents_add(stream, prepend=True)
-
-
-def _save(pdf: pikepdf.Pdf, file: BinaryIO) -> None:
-    pdf.save(
-        file,
-        compress_streams=False,
-        fix_metadata_version=False,
-        encryption=pdf.is_encrypted,
-        deterministic_id=not pdf.is_encrypted,
+    counts = iter(np.bincount(found, minlength=len(flat)))
+    kept = (
+        [[word for word in line if 2 * next(counts) < len(word.text)] for line in paragraph]
+        for paragraph in words
     )
+    return [paragraph for paragraph in kept if any(paragraph)]
+
+
+def _underlay(copy: pikepdf.Pdf, page: pikepdf.Page, form: pikepdf.Object, number: int) -> None:
+    """Draws a form first, where no state that the page leaves behind can move it."""
+    taken = page.resources.get("/XObject", {})  # Pages may share these.
+    name = next(name for k in count() if (name := f"/BcsrText{number}.{k}") not in taken)
+    page.add_resource(form, pikepdf.Name.XObject, pikepdf.Name(name))
+    page.contents_add(copy.make_stream(f"{name} Do\n".encode()), prepend=True)

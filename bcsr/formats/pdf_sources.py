@@ -80,9 +80,8 @@ class _ImageFile:
         self.count = len(self._frames)
 
     def size(self, number: int) -> np.ndarray:
-        if self._image.format == "TIFF":  # Each of its pages has a size of its own.
-            self._pixels(number)
-        with named_errors(self._name):
+        with named_errors(f"{self._name}, page {number}"):
+            self._frames.seek(min(number, self.count) - 1)
             return _paper(self._image)
 
     def add(self, pdf: PdfFile, number: int) -> Picture:
@@ -90,11 +89,9 @@ class _ImageFile:
             self._file.seek(0)
             if is_embeddable(self._image, data := self._file.read()):
                 return Picture(add_file(pdf, self._image, data), orientation(self._image))
-        return Picture(add_pixels(pdf, self._pixels(number)))
-
-    def _pixels(self, number: int) -> np.ndarray:
         with named_errors(f"{self._name}, page {number}"):
-            return self._frames.pixels(min(number, self.count) - 1)
+            pixels = self._frames.pixels(min(number, self.count) - 1)
+        return Picture(add_pixels(pdf, pixels))
 
 
 def _paper(image: Image.Image) -> np.ndarray:

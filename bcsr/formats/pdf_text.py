@@ -2,10 +2,19 @@
 
 One blank glyph stands for every character, and a character's code is its UTF-16 unit. So the font
 serves any alphabet, and each word is stretched to the place where it was read.
+
+Viewers guess lines and columns from the text's geometry, and are thrown by small differences. So a
+paragraph's words share a size, a line's words share a baseline, and a slight tilt is left out.
+Points here are complex numbers x + iy, with y upwards.
 """
 
-from collections.abc import Iterable
+import cmath
+import math
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +23,12 @@ from .structure import Span
 
 FONT = "/BcsrBlank"
 ADVANCE, ASCENT, DESCENT = 500, 800, 200  # In thousandths of the font's size.
+
+_TILT = 0.5  # How far a word may rise from end to end and still be set level, in its heights.
+_BEND = 0.25  # How far its middle may stray from a straight line.
+_SIMILAR = 1.5  # The ratio up to which two heights count as one size of type.
+_DROP = (ASCENT - DESCENT) / 2000  # From the middle of the text to its baseline.
+_UNBOUNDED = "/BBox [-1000000 -1000000 1000000 1000000]"
 
 
 def add_font(pdf: PdfFile) -> str:
@@ -52,22 +67,128 @@ def _identity_map() -> bytes:
     ).encode()
 
 
-def text_layer(lines: Iterable[list[Span]], placement: np.ndarray) -> str:
-    """The operators that set lines of words invisibly.
+class _Word(NamedTuple):
+    """`spine` runs halfway up the text, from its start to its end."""
+
+    text: str
+    spine: list[complex]
+    height: float
+
+    @property
+    def chord(self) -> complex:
+        return self.spine[-1] - self.spine[0]
+
+    @property
+    def centre(self) -> complex:
+        return (self.spine[0] + self.spine[-1]) / 2
+
+    def at(self, t: float) -> complex:
+        """The point at a share of its length."""
+        k = min(int(place := t * (len(self.spine) - 1)), len(self.spine) - 2)
+        return self.spine[k] + (place - k) * (self.spine[k + 1] - self.spine[k])
+
+
+def add_text(
+    pdf: PdfFile, font: str, paragraphs: list[list[list[Span]]], placement: np.ndarray
+) -> str:
+    """Write a form that sets paragraphs of lines of words invisibly, and give its reference.
 
     Args:
         placement: (3, 2), which takes a result's [x, y, 1] to the PDF page's coordinates.
     """
-    operators = [f"q BT 3 Tr {FONT} 1 Tf"]
-    for line in lines:
-        for word in line:
-            points = (word.polygon @ placement[:2] + placement[2]) @ (1, 1j)
-            half = len(points) // 2
-            base = 0.2 * points[:half] + 0.8 * points[: -half - 1 : -1]
-            height = abs(points[:half] - points[: -half - 1 : -1]).mean()
-            code = word.text.encode("utf-16-be", "replace")
-            along = (base[-1] - base[0]) / len(code) * 2000 / ADVANCE
-            up = 1j * height * along / max(abs(along), 1e-9)
-            matrix = " ".join(f"{v.real:.3f} {v.imag:.3f}" for v in (along, up, base[0]))
-            operators.append(f"{matrix} Tm <{code.hex()}0020> Tj")
-    return "\n".join([*operators, "ET Q\n"])
+    # The text is set in the result's pixels, so that its level is that of the page as displayed.
+    matrix = " ".join(f"{value:.9f}" for value in (placement * [[1], [-1], [1]]).flat)
+    form = f"/Type /XObject /Subtype /Form {_UNBOUNDED}"
+    fonts, forms, operators = f"/Font << {FONT} {font} >>", [], []
+    for paragraph in paragraphs:
+        lines = [_evened([_measured(span) for span in line]) for line in paragraph if line]
+        usual = median([word.height for line in lines for word in line] or [1])
+        for word in (word for line in lines for word in line):
+            word = word._replace(height=_either(usual, word.height))
+            if _is_level(word):
+                operators.append(_level(word, word.text + " "))
+                continue
+            # Poppler cuts a slanted word into letters unless it is told the text. pdfium, if told,
+            # no longer says where each letter is, but it does not look for that around a form.
+            letters = f"BT 3 Tr {FONT} 1 Tf {' '.join(_slanted(word))} ET".encode()
+            forms.append(pdf.add(f"{form} /Resources << {fonts} >>", letters))
+            span = f"/Span << /ActualText <feff{_code(word.text)}> >> BDC /W{len(forms)} Do EMC"
+            operators.append(f"{_level(word, '')} ET {span} BT")
+    names = " ".join(f"/W{number} {reference}" for number, reference in enumerate(forms, 1))
+    content = "\n".join([f"BT 3 Tr {FONT} 1 Tf", *operators, "ET"]).encode()
+    resources = f"/Resources << {fonts} /XObject << {names} >> >>"
+    return pdf.add_compressed(content, f"{form} /Matrix [{matrix}] {resources}")
+
+
+def _measured(span: Span) -> _Word:
+    points = [complex(x, -y) for x, y in span.polygon.tolist()]
+    cuts = list(zip(points[: len(points) // 2], reversed(points), strict=False))
+    height = sum(abs(top - bottom) for top, bottom in cuts) / len(cuts)
+    return _Word(span.text, [(top + bottom) / 2 for top, bottom in cuts], max(height, 1))
+
+
+def _evened(line: list[_Word]) -> list[_Word]:
+    """A line's words with one height, and moved onto one straight line, where that is near."""
+    height = median(word.height for word in line)
+    direction = _unit(line[-1].spine[-1] - line[0].spine[0])
+    if abs(((line[-1].centre - line[0].centre) / _axis(direction)).imag) < _TILT * height:
+        direction = _axis(direction)
+    offsets = [(word.centre / direction).imag for word in line]
+    middle = median(offsets)
+    evened = []
+    for word, offset in zip(line, offsets, strict=True):
+        shift = 1j * direction * (middle - offset) if abs(middle - offset) < 0.35 * height else 0
+        spine = [point + shift for point in word.spine]
+        evened.append(_Word(word.text, spine, _either(height, word.height)))
+    return evened
+
+
+def _either(usual: float, own: float) -> float:
+    return usual if 1 / _SIMILAR < own / usual < _SIMILAR else own
+
+
+def _is_level(word: _Word) -> bool:
+    return abs((word.chord / _axis(word.chord)).imag) < _TILT * word.height and not _is_bent(word)
+
+
+def _is_bent(word: _Word) -> bool:
+    direction = _unit(word.chord)
+    strays = (((word.at(t) - word.centre) / direction).imag for t in (0.25, 0.5, 0.75))
+    return max(map(abs, strays)) > _BEND * word.height
+
+
+def _level(word: _Word, text: str) -> str:
+    """Sets text where the word would lie if it ran along the nearest edge of the page."""
+    axis = _axis(word.chord)
+    chord = axis * (word.chord / axis).real
+    start = (word.centre + word.at(0.5)) / 2 - chord / 2
+    return _show(text, start, chord / len(word.text), word.height)
+
+
+def _slanted(word: _Word) -> Iterator[str]:
+    """Sets a word along its spine: at once if it is straight, or else letter by letter."""
+    yield _level(word, " ")  # Poppler draws a level box from where the first glyph stands.
+    pieces = list(word.text) if _is_bent(word) else [word.text]
+    ends = [word.at(k / len(pieces)) for k in range(len(pieces) + 1)]
+    for piece, (start, end) in zip(pieces, pairwise(ends), strict=True):
+        yield _show(piece, start, (end - start) / len(piece), word.height)
+
+
+def _show(text: str, start: complex, step: complex, height: float) -> str:
+    """Sets text from the middle of its left edge, with this step from letter to letter."""
+    direction = _unit(step)
+    along, up = direction * max(abs(step), 0.1) * 1000 / ADVANCE, 1j * direction * height
+    matrix = " ".join(f"{v.real:.3f} {v.imag:.3f}" for v in (along, up, start - _DROP * up))
+    return f"{matrix} Tm <{_code(text)}> Tj" if text else f"{matrix} Tm"
+
+
+def _code(text: str) -> str:
+    return text.encode("utf-16-be", "replace").hex()
+
+
+def _unit(vector: complex) -> complex:
+    return vector / abs(vector) if vector else 1
+
+
+def _axis(vector: complex) -> complex:
+    return (1, 1j, -1, -1j)[round(2 * cmath.phase(vector) / math.pi) % 4]
