@@ -131,8 +131,12 @@ def _evened(line: list[_Word]) -> list[_Word]:
     """A line's words with one height, and moved onto one straight line, where that is near."""
     height = median(word.height for word in line)
     direction = _unit(line[-1].spine[-1] - line[0].spine[0])
-    if abs(((line[-1].centre - line[0].centre) / _axis(direction)).imag) < _TILT * height:
-        direction = _axis(direction)
+    reach = (line[-1].centre - line[0].centre) / (axis := _axis(direction))
+    if abs(reach.imag) < _TILT * height:
+        direction = axis
+    elif abs(reach.imag) < 2 * _TILT * height and reach.real > 10 * height:
+        # Poppler follows a line only while it rises by under half its height.
+        direction = axis * _unit(complex(reach.real, math.copysign(0.45 * height, reach.imag)))
     offsets = [(word.centre / direction).imag for word in line]
     middle = median(offsets)
     evened = []
