@@ -165,7 +165,7 @@ def _level(word: _Word, text: str) -> str:
     """Sets text where the word would lie if it ran along the nearest edge of the page."""
     axis = _axis(word.chord)
     chord = axis * (word.chord / axis).real
-    start = (word.centre + word.at(0.5)) / 2 - chord / 2
+    start = word.at(0.5) - chord / 2
     return _show(text, start, chord / len(word.text), word.height)
 
 

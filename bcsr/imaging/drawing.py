@@ -88,11 +88,11 @@ def _hide_words(
         return False
     widths = [0.6 * size * len(text) for size, text in zip(sizes, texts, strict=True)]
     x, y = anchors.T
-    labels = shapely.box(x, y - sizes, x + widths, y)
+    labels = shapely.box(x, y - sizes - 3, x + widths, y)
     things = np.concatenate([labels, areas(polygons[:, [0, 6, 13, 19, 20, 26, 33, 39]])])
     label, thing = shapely.STRtree(things).query(labels)
     shared = shapely.area(shapely.intersection(labels[label], things[thing]))
-    hiding = label[(label != thing) & (shared > 0.25 * shapely.area(things[thing]))]
+    hiding = label[(label != thing) & (shared > 0.2 * shapely.area(things[thing]))]
     return len(set(hiding)) > len(texts) / 10
 
 

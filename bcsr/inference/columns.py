@@ -14,7 +14,7 @@ from .sides import Box, Side, are_columns, is_sidebar, median
 
 Row = list[Box]
 
-_GUTTER = 0.3  # The narrowest one, in text heights.
+_GUTTER, _COLUMN = 0.3, 6  # The narrowest of each, in text heights.
 # Steps down, in line pitches: one that sets a header, footer or section apart, and one for a title.
 _BREAK, _TITLE_BREAK = 2.2, 1.3
 
@@ -41,8 +41,8 @@ def blocks(boxes: list[Box]) -> Iterator[list[Row]]:
         for gutter in dividers:
             inside = [box for row in rows[gutter.start : gutter.stop] for box in row]
             parts.append((rows[done : gutter.start], 0.0))
-            parts.append((_rows([box for box in inside if box.x0 < gutter.x0]), gutter.measure))
-            parts.append((_rows([box for box in inside if box.x0 >= gutter.x0]), gutter.measure))
+            parts.append((_rows([box for box in inside if box.x0 < gutter.x1]), gutter.measure))
+            parts.append((_rows([box for box in inside if box.x0 >= gutter.x1]), gutter.measure))
             done = gutter.stop
         if dividers:
             pending += reversed([*parts, (rows[done:], 0.0)])
@@ -90,24 +90,29 @@ def _dividers(rows: list[Row], measure: float) -> list[_Gutter]:
 
 def _gutters(rows: list[Row]) -> Iterator[_Gutter]:
     """Each blank strip of three or more rows with text on both sides, at its full height."""
-    least = _GUTTER * median([row[0].height for row in rows])
+    height = median([row[0].height for row in rows])
+    least = _GUTTER * height
     blanks = [_blanks(row, least) for row in rows]
     # Each open strip is its x0, x1 and first row. They lie in order, and apart.
     strips: list[tuple[float, float, int]] = []
     for number, (starts, ends) in enumerate([*blanks, ([], [])]):
-        narrowed, used = [], set()
+        going, free = [], starts.copy()  # Where the part of each blank that no strip takes begins.
         for x0, x1, first in strips:
-            count = len(narrowed)
-            for k in range(bisect_left(ends, x0 + least), bisect_right(starts, x1 - least)):
-                narrowed.append((max(x0, starts[k]), min(x1, ends[k]), first))
-                used.add(k)
-            if count == len(narrowed) and -inf < x0 and x1 < inf:
+            within = range(bisect_left(ends, x0 + least), bisect_right(starts, x1 - least))
+            for k in within:
+                if x0 - free[k] > _COLUMN * height:
+                    going.append((free[k], x0, number))
+                free[k] = min(x1, ends[k])
+                going.append((max(x0, starts[k]), free[k], first))
+            if not within and -inf < x0 and x1 < inf:
                 while first and (blank := _widest(*blanks[first - 1], x0, x1, least)):
                     (x0, x1), first = blank, first - 1
                 if number - first > 2:
                     yield _Gutter(x0, x1, first, number)
-        new = [(starts[k], ends[k], number) for k in range(len(starts)) if k not in used]
-        strips = sorted(narrowed + new)
+        for start, x0, x1 in zip(starts, free, ends, strict=True):
+            if x0 == start or x1 - x0 > _COLUMN * height:
+                going.append((x0, x1, number))
+        strips = sorted(going)
 
 
 def _blanks(row: Row, least: float) -> tuple[list[float], list[float]]:
@@ -191,7 +196,7 @@ def _breaks(rows: list[Row], left: Side, right: Side) -> Iterator[int]:
         heading = len(row) == 1 and row[0].height > 1.3 * body.height and i + 1 < len(rows)
         heading = heading and rows[i + 1][0].y - row[0].y > _TITLE_BREAK * body.pitch
         if row[0].y - above[0].y > (_TITLE_BREAK if title or heading else _BREAK) * body.pitch:
-            # Pictures leave such blanks too, but then a sentence of the first or last column goes on.
+            # Pictures leave such blanks too, but then the first or last column's sentence goes on.
             k = right.below(row[0].y - body.pitch / 2)
             goes_on = row[0].text[:1].islower() or (
                 right.runs_on(k) and right.lines[k - 1].x1 >= above[-1].x1 and not heading

@@ -72,7 +72,7 @@ def _arrange(lines: _Lines, texts: Sequence[str], members: np.ndarray) -> list[P
     leeway = np.where(abs(chords) < 2 * heights, 2 * _LEVEL, _LEVEL)
     loose = bent | stacked | (abs(np.angle(chords)) > leeway)
 
-    chains = _chains(spine, heights, loose, ~stacked) if loose.any() else []
+    chains = _chains(spine, heights, loose) if loose.any() else []
     level = ~loose
     level[[i for chain in chains for i in chain]] = False
     boxes = _boxes(spine[level], heights[level], members[level], texts)
@@ -88,8 +88,8 @@ def _arrange(lines: _Lines, texts: Sequence[str], members: np.ndarray) -> list[P
         if len(group) > 1 and len(flat) < len(members):
             inner = _arrange(lines, texts, members[flat])
         points = spine[flat]
-        if len(group) == 1 and (len(flat) > 1 or bent[flat[0]]):  # An arc stands at its apex.
-            points = points.ravel()[[points.size // 2]]
+        if len(group) == 1 and not stacked[flat].all():
+            points = points.ravel()[[points.size // 2]]  # An arc stands at its apex.
         reach = heights[flat].mean() / 4
         top, bottom = points.imag.min() - reach, points.imag.max() + reach
         insets.append(_Inset(top, bottom, points.real.min(), inner))
@@ -140,18 +140,18 @@ def _paragraphs(rows: list[Row]) -> list[list[Row]]:
     sizes = [max(row, key=lambda box: box.x1 - box.x0).height for row in rows]
     pitches = sorted(b - a for a, b in pairwise(levels)) or [0]
     pitch, right = pitches[len(pitches) // 3], median([row[-1].x1 for row in rows])
-    prose = [len(row) == 1 and row[0].text.count(" ") > 2 for row in rows] + [False]
+    prose = [len(row) == 1 and row[0].text.count(" ") > 2 for row in rows]
     paragraphs = [[rows[0]]]
     for i, (above, row) in enumerate(pairwise(rows), 1):
         small, large = sorted(sizes[i - 1 : i + 1])
         step = levels[i] - levels[i - 1]
         ended = above[-1].text.endswith((".", "!", "?", ":", '"', "”", "»", ")"))
         after = rows[min(i + 1, len(rows) - 1)]
-        indent = row[0].x0 - max(above[0].x0, after[0].x0)
+        indented = row[0].x0 - after[0].x0 > 0.7 * small > 2 * abs(above[0].x0 - after[0].x0)
         if (
             step > max(min(1.4 * pitch, 3.2 * small), 1.3 * large)
             or large > 1.6 * small
-            or (prose[i] and prose[i + 1] and 0.7 * small < indent and _flush(row, after))
+            or (prose[i] and indented)
             or (prose[i] and ended and above[-1].x1 < right - 4 * small < row[-1].x1)
         ):
             paragraphs.append([])
@@ -159,14 +159,7 @@ def _paragraphs(rows: list[Row]) -> list[list[Row]]:
     return paragraphs
 
 
-def _flush(row: Row, after: Row) -> bool:
-    """Whether an indented row reaches too far to the right to be centred on the next."""
-    return after[-1].x1 - row[-1].x1 < (row[0].x0 - after[0].x0) / 2
-
-
-def _chains(
-    spine: np.ndarray, heights: np.ndarray, loose: np.ndarray, joins: np.ndarray
-) -> list[list[int]]:
+def _chains(spine: np.ndarray, heights: np.ndarray, loose: np.ndarray) -> list[list[int]]:
     """The runs of lines that go on from each other's ends and hold a `loose` one."""
     first, second = np.exp(1j * np.angle(np.diff(spine))).T
     half_bend = np.exp(0.5j * np.angle(second / first))
@@ -176,7 +169,7 @@ def _chains(
     gaps = (spine[j, 0] - spine[i, 2]) / (leaving[i] * np.sqrt(entering[j] / leaving[i]))
     small, large = np.minimum(heights[i], heights[j]), np.maximum(heights[i], heights[j])
     fits = (abs(gaps.imag) < small / 2) & (gaps.real > -small) & (large < 1.6 * small)
-    fits &= (i != j) & joins[i] & joins[j] & ((entering[j] / leaving[i]).real > 0.6)
+    fits &= (i != j) & ((entering[j] / leaving[i]).real > 0.6)
 
     ending = {k: [k] for k in range(len(spine))}
     starting = dict(ending)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from html import escape
 from importlib.resources import files
-from itertools import count
 from pathlib import Path
 
 import cv2
@@ -27,25 +26,13 @@ _JPEG = [
     *(cv2.IMWRITE_JPEG_OPTIMIZE, 1),
 ]
 _HEAD = (files("bcsr.runs") / "report.html").read_bytes()
-_SIGNATURE = _HEAD[: _HEAD.index(b"</title>")]
-
-
-def report_path(folder: Path) -> Path:
-    """`report.html`, unless that is a file that bcsr did not write."""
-    names = ("report.html" if number == 1 else f"report-{number}.html" for number in count(1))
-    return next(path for path in map(folder.joinpath, names) if not path.exists() or _is_ours(path))
-
-
-def _is_ours(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(_SIGNATURE)) == _SIGNATURE
 
 
 @contextmanager
 def open_report(path: Path) -> Iterator[Callable[..., None]]:
     """A function that adds a restored page to the report.
 
-    It takes the result and, optionally, the whole page's pixels, which otherwise come from its file.
+    It takes the result and the whole page's pixels, which by default come from its file.
     """
 
     def add(result: Result, source: ImageSource | None = None) -> None:
@@ -95,7 +82,8 @@ def _words(result: Result, before: np.ndarray, after: np.ndarray) -> str:
     return (
         f"<details{' open' * (len(result.words) <= _OPEN_UP_TO)}><summary>{summary}</summary>"
         + "".join(f'<div class="line">{row}</div>\n' for row in rows)
-        + f"</details><details><summary>Text</summary><pre>{escape(result.to_txt())}</pre></details>"
+        + "</details><details><summary>Text</summary>"
+        + f"<pre>{escape(result.to_txt())}</pre></details>"
     )
 
 
