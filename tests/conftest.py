@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 from random import Random
 
@@ -27,10 +29,13 @@ NARROW = {
     "MODEL.RECTIFIER.CHANNELS": 2,
     "MODEL.RECOGNIZER.FUSED_CHANNELS": 8,
     "MODEL.RECOGNITION_HEAD.CHANNELS": [8, 16, 32, 32],
+    "MODEL.RECOGNITION_HEAD.CONV_CHANNELS": [8, 16, 32, 32],
+    "MODEL.RECOGNITION_HEAD.HIDDEN": 32,
     "MODEL.RECOGNITION_HEAD.DEPTHS": [0, 0, 2],
     "MODEL.RECOGNITION_HEAD.FROZEN_FROM": "",
     "MODEL.PRIOR.CHANNELS": [8, 8, 8, 8],
     "MODEL.SR.CHANNELS": [8, 8],
+    "MODEL.SR.WIDTH": 8,
     "DATALOADER.NUM_WORKERS": 0,
     "MODEL.SR.BLOCKS": 1,
     "INPUT.SYNTH.FONTS": [],
@@ -73,6 +78,40 @@ def config(overrides):
         return merge_config(default_config(), ROOT / "configs" / name, overrides(more, narrow))
 
     return load
+
+
+@pytest.fixture
+def no_graphs(monkeypatch):
+    """Model files are saved without graphs, which take seconds to export for each architecture."""
+    monkeypatch.setattr("bcsr.modeling.saving._add_graphs", lambda *_: None)
+
+
+@pytest.fixture
+def saved(config, tmp_path):
+    """The file of a narrow, untrained model."""
+    from detectron2.modeling import build_model
+
+    from bcsr.modeling import save_model
+
+    def save(name, more=None):
+        cfg, path = config(name, more), tmp_path / f"{Path(name).stem}.safetensors"
+        save_model(path, build_model(cfg), cfg)
+        return str(path)
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def without_torch():
+    """Runs the command in a process that can import neither torch nor detectron2."""
+    code = "import sys; sys.modules.update(torch=None, detectron2=None, onnx=None); "
+    code += "from bcsr.cli import program; program()"
+
+    def run(*arguments):
+        command = [sys.executable, "-c", code, *arguments]
+        return subprocess.run(command, capture_output=True, encoding="utf-8")
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,14 @@
 import argparse
 import itertools
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import torch
 from torch.utils.cpp_extension import COMMON_NVCC_FLAGS, include_paths
 
 CSRC = Path(__file__).resolve().parents[1] / "csrc"
@@ -22,6 +24,12 @@ def find_nvcc() -> str:
     return nvcc
 
 
+def torch_standard() -> str:
+    """The C++ standard of the installed torch, such as "17". Its headers may need all of it."""
+    (year,) = re.findall(r"C\+\+ Version: 20(\d\d)", torch.__config__.show())
+    return str(year)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -30,11 +38,12 @@ def main() -> int:
         default=["sm_80", "sm_90"],  # Without vector atomics, and with them.
         help="GPU architectures, each compiled alone (default: %(default)s)",
     )
+    parser.add_argument("--std", default=torch_standard(), help="default: torch's, C++%(default)s")
     args = parser.parse_args()
 
     command = [
         find_nvcc(),
-        "-std=c++17",
+        f"-std=c++{args.std}",
         "--Werror=cross-execution-space-call",
         # A CPU build of torch lacks the header that CMake generates for CUDA.
         "-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE",
@@ -47,7 +56,7 @@ def main() -> int:
             if subprocess.call([*command, f"-arch={arch}", "-c", source, "-o", output]) != 0:
                 print(f"{source.name} does not compile for {arch}", file=sys.stderr)
                 return 1
-            print(f"{source.name} compiles for {arch}")
+            print(f"{source.name} compiles for {arch} as C++{args.std}")
     return 0
 
 

@@ -1,12 +1,11 @@
 #!/usr/bin/env python
-"""Write a reader, a spotter and a restorer as bcsr/weights holds them, with the reader stored once."""
+"""Write a reader, spotter and restorer as bcsr/weights holds them, with the reader stored once."""
 
 import argparse
 from pathlib import Path
 
 from bcsr.inference.library import KINDS
-from bcsr.modeling import load_model, save_model
-from bcsr.modeling.weights import read_model
+from bcsr.modeling.saving import upgraded
 
 
 def main() -> None:
@@ -19,7 +18,7 @@ def main() -> None:
     for kind in KINDS:
         if path := getattr(args, kind):
             output = args.output / f"{kind}.safetensors"
-            save_model(output, load_model(path), read_model(path)[0], borrow=kind != "reader")
+            upgraded(path, borrow=kind != "reader").write(output)
             print(f"{output}: {output.stat().st_size / 1e6:.1f} MB")
 
 

@@ -3,10 +3,8 @@
 
 from argparse import Namespace
 
-from detectron2.engine import default_argument_parser
-
 from bcsr.config import default_config
-from bcsr.engine import launch, train_or_evaluate
+from bcsr.engine import argument_parser, launch, train_or_evaluate
 
 
 def main(args: Namespace) -> None:
@@ -14,4 +12,4 @@ def main(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    launch(main, default_argument_parser().parse_args())
+    launch(main, argument_parser().parse_args())

@@ -13,6 +13,7 @@ from typing import NoReturn
 
 import bcsr
 from bcsr.errors import NEEDS_TORCH, InputError
+from bcsr.plugins import import_plugin
 
 from . import data, export, images, synth, train, upgrade
 from .printing import MessageFormatter, escape
@@ -70,12 +71,8 @@ def _needs_torch(error: Exception) -> bool:
 
 
 def _import(plugin: str) -> None:
-    """Import a module by its name or its .py file."""
-    if plugin.endswith(".py"):
-        sys.path.insert(0, str(Path(plugin).parent))
-        plugin = Path(plugin).stem
     try:
-        importlib.import_module(plugin)
+        import_plugin(plugin)
     except ModuleNotFoundError as error:
         if _needs_torch(error):
             raise

@@ -12,7 +12,10 @@ import bcsr
 from bcsr.errors import InputError
 
 from .data import add_data_keys
-from .model import RETIRED_KEYS, add_model_keys
+from .migration import RETIRED_KEYS, carry_over, full_keys
+from .model import add_model_keys
+
+_CONFIG_ERRORS = AssertionError, AttributeError, KeyError, OSError, ValueError, yaml.YAMLError
 
 PathManager.set_logging(False)  # iopath's telemetry does nothing but print a traceback.
 
@@ -38,6 +41,8 @@ def add_keys(cfg: CfgNode) -> None:
     cfg.TEST.LEXICON = ""
     # "task/metric" whose mean over DATASETS.TEST picks model_best; empty for no such choice.
     cfg.TEST.BEST_METRIC = ""
+    # Whether a TextRecognizer runs its SR branch in tests too, to be scored by PSNR.
+    cfg.TEST.SR_BRANCH = False
 
 
 def _add_solver_keys(solver: CfgNode) -> None:
@@ -83,10 +88,25 @@ def merge_config(cfg: CfgNode, path: str | Path, overrides: Sequence[str] = ()) 
 
     `bcsr://configs/fast/reader.yaml` and the like name the configs that come with the package.
     """
-    file = str(path).replace("bcsr://configs", str(Path(bcsr.__file__).with_name("configs")), 1)
     try:
-        cfg.merge_from_file(file, allow_unsafe=False)
+        cfg.merge_from_file(file := _resolve(path), allow_unsafe=False)
         cfg.merge_from_list(list(overrides))
-    except (AssertionError, KeyError, OSError, ValueError, yaml.YAMLError) as error:
+        in_file = full_keys(CfgNode.load_yaml_with_base(file))
+        for given in {*in_file, *overrides[::2]}, overrides[::2]:
+            carry_over(cfg.MODEL, given)
+    except _CONFIG_ERRORS as error:
         raise InputError(f"Cannot use the config {path}: {error}") from error
     return cfg
+
+
+def named_device(path: str | Path, overrides: Sequence[str] = ()) -> str | None:
+    """The MODEL.DEVICE that a yaml file and KEY VALUE pairs set, whatever other keys they hold."""
+    try:
+        in_file = CfgNode.load_yaml_with_base(_resolve(path)).get("MODEL", {}).get("DEVICE")
+    except _CONFIG_ERRORS as error:
+        raise InputError(f"Cannot use the config {path}: {error}") from error
+    return dict(zip(overrides[::2], overrides[1::2], strict=False)).get("MODEL.DEVICE", in_file)
+
+
+def _resolve(path: str | Path) -> str:
+    return str(path).replace("bcsr://configs", str(Path(bcsr.__file__).with_name("configs")), 1)

@@ -4,9 +4,6 @@ from detectron2.config import CfgNode
 
 from bcsr.text.charset import ALPHANUMERIC, PRINTABLE_ASCII
 
-RETIRED_KEYS = "MODEL.RECOGNITION_HEAD.CALIBRATION", "MODEL.RECOGNITION_HEAD.MIN_SCORE"
-"""Keys in the configs and model files of format version 1 that are passed over."""
-
 
 def add_model_keys(model: CfgNode) -> None:
     _add_reader_keys(model)
@@ -22,13 +19,17 @@ def _add_reader_keys(model: CfgNode) -> None:
     model.BACKBONE.WEIGHTS = ""
     # MobilePyramid: at strides 4, 8, 16 and 32.
     model.BACKBONE.CHANNELS = [32, 48, 64, 96]
+    # MobilePyramid: how many of its stem and four stages keep their weights in training.
+    model.BACKBONE.FROZEN_STAGES = 0
 
     model.PROPOSAL_HEAD = CfgNode()
     model.PROPOSAL_HEAD.NAME = "CropBezierHead"
-    # DenseBezierHead and RibbonHead: their maps, the depth of their towers, and the score from
-    # which a location counts as text.
+    # The backbone's maps that a dense head reads, and the 3x3 convolutions in each of its towers.
     model.PROPOSAL_HEAD.IN_FEATURES = ["p3", "p4", "p5", "p6", "p7"]
     model.PROPOSAL_HEAD.CONVS = 4
+    # DenseBezierHead: the score from which a location proposes a word.
+    model.PROPOSAL_HEAD.MIN_WORD_SCORE = 0.4
+    # RibbonHead: the score from which a cell lies on a ribbon.
     model.PROPOSAL_HEAD.MIN_SCORE = 0.4
     # RibbonHead: what it marks, "words" and perhaps "lines".
     model.PROPOSAL_HEAD.MAPS = ["words"]
@@ -52,13 +53,16 @@ def _add_reader_keys(model: CfgNode) -> None:
 
     model.RECOGNITION_HEAD = CfgNode()
     model.RECOGNITION_HEAD.NAME = "ConvAttentionHead"
-    # ConvAttentionHead: of three convolution stages, then of the sequence. CRNNHead: of each
-    # convolution. AttentionHead: the last is the decoder's width.
+    # ConvAttentionHead: of three convolution stages, then of the sequence.
     model.RECOGNITION_HEAD.CHANNELS = [32, 64, 128, 192]
     # ConvAttentionHead: blocks in the second and third stage, then on the sequence.
     model.RECOGNITION_HEAD.DEPTHS = [1, 1, 3]
     # ConvAttentionHead: after these blocks on the sequence, a first guess informs the next block.
     model.RECOGNITION_HEAD.GUESS_AFTER = []
+    # CRNNHead: the channels of each convolution. The LSTM is as wide as the last.
+    model.RECOGNITION_HEAD.CONV_CHANNELS = [32, 64, 128, 192]
+    # AttentionHead: the width of its decoder.
+    model.RECOGNITION_HEAD.HIDDEN = 192
     # AttentionHead: the longest text, and the beam width, with 1 for greedy decoding.
     model.RECOGNITION_HEAD.MAX_LENGTH = 25
     model.RECOGNITION_HEAD.BEAMS = 1
@@ -121,7 +125,7 @@ def _add_restorer_keys(model: CfgNode) -> None:
     model.PRIOR.CHARACTERS = ALPHANUMERIC
     # Whether the reader learns, by the TP loss.
     model.PRIOR.TUNE = False
-    # Of the TP transformer's four blocks. The last must equal the SR network's first.
+    # Of the TP transformer's four blocks. The last equals SR.WIDTH, or the first of SR.CHANNELS.
     model.PRIOR.CHANNELS = [512, 128, 64, 64]
     # "columns" as in the paper, or "curve" to paint the prior along the text.
     model.PRIOR.PLACEMENT = "columns"
@@ -130,8 +134,10 @@ def _add_restorer_keys(model: CfgNode) -> None:
 
     model.SR = CfgNode()
     model.SR.NAME = "TSRN"
-    # TSRN takes one number, TextUNet one for each level.
-    model.SR.CHANNELS = [64]
+    # TextUNet: the channels of each level, from stride 2 down.
+    model.SR.CHANNELS = []
+    # TSRN: the channels of all its blocks.
+    model.SR.WIDTH = 64
     # TSRN's number of TPGBs, its mask channel, and the LR [height, width] of its training-time
     # thin-plate spline (empty for none).
     model.SR.BLOCKS = 5

@@ -2,7 +2,7 @@
 
 from .checkpoint import Checkpointer
 from .launch import launch
-from .main import train_or_evaluate
+from .main import argument_parser, train_or_evaluate
 from .trainer import Trainer
 
-__all__ = ["Checkpointer", "Trainer", "launch", "train_or_evaluate"]
+__all__ = ["Checkpointer", "Trainer", "argument_parser", "launch", "train_or_evaluate"]

@@ -2,20 +2,22 @@
 
 import json
 import logging
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from detectron2.config import CfgNode
-from detectron2.engine import default_setup
+from detectron2.engine import default_argument_parser, default_setup
 from detectron2.utils import comm
 from detectron2.utils.logger import setup_logger
 from tabulate import tabulate
 
 from bcsr.config import merge_config
 from bcsr.errors import InputError
+from bcsr.plugins import import_plugin
 
 from .checkpoint import Checkpointer
 from .trainer import Trainer
@@ -25,12 +27,27 @@ logger = logging.getLogger(__name__)
 _TOTALS = "count", "words", "fixed", "broken"
 
 
+def argument_parser() -> ArgumentParser:
+    """detectron2's `default_argument_parser`, and `--plugin`."""
+    parser: ArgumentParser = default_argument_parser()
+    parser.add_argument(
+        "--plugin",
+        metavar="MODULE",
+        action="append",
+        default=[],
+        help="a module or .py file that registers parts. Its add_*_config(cfg) functions are called",
+    )
+    return parser
+
+
 def train_or_evaluate(cfg: CfgNode, args: Namespace) -> None:
-    """Run the arguments of detectron2's `default_argument_parser` on top of `cfg`.
+    """Run the arguments of `argument_parser`, or of detectron2's parser, on top of `cfg`.
 
     Bad input, a full disk and a loss that is not finite end the process with one line.
     """
     try:
+        for plugin in getattr(args, "plugin", ()):
+            _add_plugin(cfg, plugin)
         merge_config(cfg, args.config_file, args.opts).freeze()
         started = Path(cfg.OUTPUT_DIR, "last_checkpoint").exists()
         if started and not (args.resume or args.eval_only):
@@ -45,6 +62,17 @@ def train_or_evaluate(cfg: CfgNode, args: Namespace) -> None:
         raise SystemExit(
             f"bcsr: {error}\nStopped. Any checkpoint in {cfg.OUTPUT_DIR} is whole."
         ) from error
+
+
+def _add_plugin(cfg: CfgNode, plugin: str) -> None:
+    """Import a plugin, and add its keys by the functions named as in detectron2's projects."""
+    try:
+        module = import_plugin(plugin)
+    except ModuleNotFoundError as error:
+        raise InputError(f"--plugin {plugin}: {error}") from error
+    for name, add_keys in vars(module).items():
+        if fnmatchcase(name, "add_*config") and name != "add_bcsr_config":
+            add_keys(cfg)
 
 
 def _train(cfg: CfgNode, resume: bool) -> dict[str, Any]:

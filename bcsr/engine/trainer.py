@@ -19,7 +19,7 @@ from detectron2.engine import (
     default_writers,
     hooks,
 )
-from detectron2.evaluation import DatasetEvaluator, inference_on_dataset, print_csv_format
+from detectron2.evaluation import DatasetEvaluator, DatasetEvaluators, inference_on_dataset, print_csv_format
 from detectron2.utils import comm
 from detectron2.utils.events import EventStorage, EventWriter
 from fvcore.nn import get_bn_modules
@@ -31,6 +31,8 @@ from torch.utils.data import DataLoader
 from bcsr.data import load_dataset
 from bcsr.data.loaders import Batch, build_test_loader, build_train_loader
 from bcsr.errors import DataError, InputError
+from bcsr.evaluation.sr_branch import SRBranchEvaluator
+from bcsr.networks.checks import config_faults
 
 from . import tasks
 from .checkpoint import Checkpointer
@@ -56,6 +58,8 @@ class Trainer(DefaultTrainer):
         # `DefaultTrainer.__init__` assumes CUDA for several processes, and builds the loader
         # before the iteration to resume from is known.
         TrainerBase.__init__(self)
+        if fault := next(config_faults(cfg.MODEL), None):  # Its file would be refused.
+            raise InputError(fault)
         self.cfg = cfg
         self.seed: int = cfg.SEED if cfg.SEED >= 0 else int(comm.shared_random_seed())
         self.bare_model = model = self.build_model(cfg)
@@ -201,4 +205,9 @@ class Trainer(DefaultTrainer):
 
     @classmethod
     def build_evaluator(cls, cfg: CfgNode, dataset_name: str) -> DatasetEvaluator:
-        return tasks.build_evaluator(cfg, dataset_name)
+        evaluator = tasks.build_evaluator(cfg, dataset_name)
+        if not cfg.TEST.SR_BRANCH:
+            return evaluator
+        if cfg.MODEL.META_ARCHITECTURE != "TextRecognizer":
+            raise InputError("TEST.SR_BRANCH is for a TextRecognizer")
+        return DatasetEvaluators([evaluator, SRBranchEvaluator()])

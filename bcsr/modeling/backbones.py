@@ -50,10 +50,11 @@ class MobilePyramid(Backbone):
     Args:
         channels: of the merged maps at strides 4, 8, 16 and 32.
         weights: ImageNet weights to start from: a safetensors file or a Hugging Face model.
+        frozen_stages: how many of the stem and the four stages keep their weights in training.
     """
 
     @configurable
-    def __init__(self, *, channels: Sequence[int], weights: str = "") -> None:
+    def __init__(self, *, channels: Sequence[int], weights: str = "", frozen_stages: int = 0) -> None:
         import timm  # It takes a second to import, which crops should not pay for.
 
         super().__init__()
@@ -62,6 +63,8 @@ class MobilePyramid(Backbone):
             _load_part(net, _pretrained(weights), weights)
         self.stem = nn.Sequential(net.conv_stem, net.bn1)
         self.stages = net.blocks[:4]
+        for part in [self.stem, *self.stages][:frozen_stages]:
+            part.requires_grad_(False)
         self.laterals = nn.ModuleList(
             conv_bn(*pair, size=1) for pair in zip((32, 64, 96, 128), channels, strict=True)
         )
@@ -73,7 +76,8 @@ class MobilePyramid(Backbone):
 
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
-        return {"channels": cfg.MODEL.BACKBONE.CHANNELS, "weights": cfg.MODEL.BACKBONE.WEIGHTS}
+        backbone = cfg.MODEL.BACKBONE
+        return {"channels": backbone.CHANNELS, "weights": backbone.WEIGHTS, "frozen_stages": backbone.FROZEN_STAGES}
 
     @property
     def size_divisibility(self) -> int:

@@ -4,10 +4,12 @@ A model file then stores each weight once, and one graph serves every checkpoint
 """
 
 import copy
+import hashlib
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -16,36 +18,70 @@ from bcsr.errors import WeightsError
 from bcsr.networks.onnx_engine import open_session, run_session
 
 from .networks import Part, run_part
+from .recurrent import replace_recurrent
 
 OPSET = 20
 
 
-def to_graph(part: Part) -> tuple[bytes, list[str]]:
-    """A part's graph, and the names in its `state_dict` of the weights that the graph needs.
+class Graph(NamedTuple):
+    """A serialised graph, and the names in its part's `state_dict` of the weights that it needs."""
+
+    data: bytes
+    weights: list[str]
+
+
+def architecture(part: Part) -> str:
+    """A digest of what shapes a part's graph: its modules, their options and their constants."""
+    state, digest = part.state_dict(), hashlib.sha256(repr((OPSET, part.inputs)).encode())
+    digest.update(repr([(name, *tensor.shape) for name, tensor in state.items()]).encode())
+    for name, module in part.named_modules():
+        options = [
+            (key, value)
+            for key, value in vars(module).items()
+            if isinstance(value, int | float | str | list | tuple) and key != "training"
+        ]
+        digest.update(repr((name, type(module).__qualname__, options)).encode())
+    for name, buffer in part.named_buffers():
+        if name not in state:
+            digest.update(buffer.cpu().numpy().tobytes())
+    return digest.hexdigest()
+
+
+def to_graph(part: Part, known: Iterable[Graph] = ()) -> Graph:
+    """A part's graph. Exporting takes seconds, so the first `known` one that is right is taken.
 
     Raises:
         WeightsError: if it has no ONNX form, or its form holds for one size alone.
     """
+    part = copy.deepcopy(part).cpu().eval().requires_grad_(False)
+    for graph in known:
+        with suppress(WeightsError):
+            return _checked(graph, part)
+    try:
+        with _quiet():
+            graph = _export(part)
+    except Exception as error:  # The exporter's and the optimiser's have no other common base.
+        raise WeightsError(str(error.__cause__ or error)[:300]) from error
+    return _checked(graph, part)
+
+
+def _export(part: Part) -> Graph:
     import onnx
     import onnxscript.optimizer
 
-    part = copy.deepcopy(part).cpu().eval().requires_grad_(False)
+    replace_recurrent(part := copy.deepcopy(part))
     state = {name: t for name, t in part.state_dict().items() if t.dtype == torch.float32}
     axes = [{i: a for i, a in enumerate(s) if isinstance(a, str)} for s in part.inputs.values()]
-    try:
-        with _quiet():
-            program = torch.onnx.export(
-                part,
-                tuple(map(torch.from_numpy, _example(part, 2))),
-                input_names=list(part.inputs),
-                output_names=[part.output],
-                dynamic_shapes=tuple(axes),
-                opset_version=OPSET,
-                optimize=False,
-                verbose=False,
-            )
-    except RuntimeError as error:
-        raise WeightsError(str(error.__cause__ or error)[:300]) from error
+    program = torch.onnx.export(
+        part,
+        tuple(map(torch.from_numpy, _example(part, 2))),
+        input_names=list(part.inputs),
+        output_names=[part.output],
+        dynamic_shapes=tuple(axes),
+        opset_version=OPSET,
+        optimize=False,
+        verbose=False,
+    )
     assert program is not None
     # As inputs, the weights are safe from being folded into constants.
     graph = program.model.graph
@@ -68,21 +104,21 @@ def to_graph(part: Part) -> tuple[bytes, list[str]]:
         ).external_data.add(key="location", value="weights")
     for item in model.graph, *model.graph.node, *model.graph.input, *model.graph.output:
         del item.metadata_props[:]  # Stack traces, with the paths of this machine.
-    data = model.SerializeToString()
-    _check(part, data, {name: state[name].contiguous().numpy() for name in names})
-    return data, names
+    return Graph(model.SerializeToString(), names)
 
 
-def _check(part: Part, graph: bytes, weights: dict[str, np.ndarray]) -> None:
+def _checked(graph: Graph, part: Part) -> Graph:
     """A size that passes through Python is silently fixed, so compare with torch at another."""
-    inputs = _example(part, 3)
+    inputs, state = _example(part, 3), part.state_dict()
     try:
-        found = run_session(open_session(graph, weights, 1), *inputs)
+        weights = {name: state[name].contiguous().numpy() for name in graph.weights}
+        found = run_session(open_session(graph.data, weights, 1), *inputs)
     except Exception as error:  # ONNX Runtime's errors have no other common base.
         raise WeightsError(f"ONNX Runtime fails at a second size: {str(error)[:300]}") from error
     wanted = run_part(part, "cpu", *inputs)
     if found.shape != wanted.shape or abs(found - wanted).max() > 0.01 * abs(wanted).max():
         raise WeightsError(f"its {part.output} differ from torch's at a second size")
+    return graph
 
 
 def _example(part: Part, count: int) -> list[np.ndarray]:

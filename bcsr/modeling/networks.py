@@ -17,6 +17,7 @@ from bcsr.networks.base import THUMBNAIL
 
 from .meta_arch.bcsr import BCSR
 from .meta_arch.spotter import BezierSpotter
+from .priors import SpotterPrior
 from .proposal_heads.crop import CropBezierHead
 from .proposal_heads.ribbon import RibbonHead
 from .recognition_heads import CTCHead
@@ -98,7 +99,7 @@ class Recognise(Part):
 
 
 class Restore(Part):
-    """An SR network that sharpens an enlargement, told the pipeline's reading if it takes one."""
+    """An SR network, told the pipeline's reading if it takes one."""
 
     output = "changes"
 
@@ -108,8 +109,10 @@ class Restore(Part):
         characters = restorer.prior_generator.characters if self.tp_transformer else ""
         self.inputs = {"images": ("N", "H", "W", 3)}
         if characters:
-            self.inputs |= {"priors": ("N", "T", len(characters) + 1), "places": ("N", "h", "w", 2)}
-        self.settings = {"characters": characters, "strength": list(restorer.strength)}
+            self.inputs["priors"] = "N", "T", len(characters) + 1
+            if self.tp_transformer.placement == "curve":
+                self.inputs["places"] = "N", "h", "w", 2
+        self.settings = _restoring_settings(restorer) | {"characters": characters}
 
     def sizes(self, count: int) -> dict[str, int]:
         sizes = super().sizes(count)
@@ -118,28 +121,52 @@ class Restore(Part):
     def forward(
         self, images: Tensor, priors: Tensor | None = None, places: Tensor | None = None
     ) -> Tensor:
-        low = _planes(images) / 255
-        guidance = None if priors is None else self.tp_transformer.at(priors, places)
-        return (255 * (self.sr_network(low, guidance) - low)).permute(0, 2, 3, 1)
+        low, scale = _planes(images) / 255, self.sr_network.scale
+        height, width = scale * images.shape[1], scale * images.shape[2]
+        guidance = None
+        if "places" in self.inputs:
+            guidance = self.tp_transformer.at(priors, places)
+        elif priors is not None:
+            guidance = self.tp_transformer(priors, None, (height // 2, width // 2))
+        enlarged = low if scale == 1 else bicubic(low, (height, width))
+        return (255 * (self.sr_network(low, guidance) - enlarged)).permute(0, 2, 3, 1)
+
+
+def _restoring_settings(model: BCSR) -> dict[str, Any]:
+    return {"characters": "", "strength": list(model.strength), "scale": model.sr_network.scale}
 
 
 def parts_of(model: Any) -> dict[str, Part] | None:
     """A model's networks by name, or None if it does not divide into them."""
     if isinstance(model, BCSR):
-        reading = parts_of(model.prior_generator.reader) if model.prior_generator else {}
-        divides = reading is not None and "mark" not in reading and model.sr_network.scale == 1
-        return {**(reading or {}), "restore": Restore(model)} if divides else None
-    if not isinstance(model, BezierSpotter) or list(model.pooler.strides) != ["pixels"]:
+        generator = model.prior_generator
+        if generator and not _works_as(generator, SpotterPrior, "forward", "straighten"):
+            return None
+        reading = parts_of(generator.reader) if generator else {}
+        if reading is None or "mark" in reading or not _works_as(model, BCSR, "run"):
+            return None
+        # The pipeline places a prior along the text only at half the size of the images.
+        restore = Restore(model)
+        divides = model.sr_network.scale == 1 or "places" not in restore.inputs
+        return {**reading, "restore": restore} if divides else None
+    if not (
+        _works_as(model, BezierSpotter, "find", "read", "extract_padded")
+        and _works_as(model.recognition_head, CTCHead, "read", "decode")
+        and model.pooler.averages_pixels
+    ):
         return None
-    head = type(model.recognition_head)
-    if not issubclass(head, CTCHead) or (head.read, head.decode) != (CTCHead.read, CTCHead.decode):
-        return None
-    proposing = type(model.proposal_head).propose
-    if proposing is RibbonHead.propose:
+    if _works_as(model.proposal_head, RibbonHead, "propose", "predict"):
         return {"mark": Mark(model), "recognise": Recognise(model)}
-    if proposing is CropBezierHead.propose:
+    if _works_as(model.proposal_head, CropBezierHead, "propose"):
         return {"locate": Locate(model), "recognise": Recognise(model)}
     return None
+
+
+def _works_as(module: nn.Module, base: type, *methods: str) -> bool:
+    """Whether a module keeps these methods of `base`. The pipeline does their work in numpy."""
+    return isinstance(module, base) and all(
+        getattr(type(module), name) is getattr(base, name) for name in methods
+    )
 
 
 def networks_of(model: Any) -> Networks:
@@ -152,9 +179,8 @@ def networks_of(model: Any) -> Networks:
         }
     if isinstance(model, BCSR):
         reading = networks_of(model.prior_generator.reader) if model.prior_generator else {}
-        settings = {"characters": "", "strength": model.strength, "scale": model.sr_network.scale}
         whole = partial(run_part, partial(_restore_unaided, model), model.device)
-        return {**reading, "restore": Network(whole, settings)}
+        return {**reading, "restore": Network(whole, _restoring_settings(model))}
     searches = isinstance(model, BezierSpotter) and model.proposal_head.searches
     settings = {"characters": model.alphabet.characters, "searches": searches}
     return {"forward": Network(partial(_forward, model), settings)}

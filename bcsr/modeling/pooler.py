@@ -60,6 +60,12 @@ class BezierPooler(nn.Module):
             },
         }
 
+    @property
+    def averages_pixels(self) -> bool:
+        """Whether its strips are those that the pipeline makes without torch."""
+        plain = self.options.get("aligned", True) and self.options.get("mode", "avg") == "avg"
+        return plain and list(self.strides) == ["pixels"]
+
     def widths(self, aspect_ratios: Tensor) -> Tensor:
         """The (K,) columns for text of (K,) aspect ratios."""
         rule = self.base_width, self.width_per_aspect

@@ -1,8 +1,8 @@
 """From torch models to model files."""
 
-import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,35 +13,42 @@ from torch import Tensor, nn
 from bcsr.errors import WeightsError
 from bcsr.networks.model_file import SHIPPED, ModelFile
 
-from .graphs import to_graph
+from .graphs import Graph, architecture, to_graph
 from .networks import parts_of
 from .weights import STARTING_WEIGHTS, load_model, read_model, reader_within
 
 logger = logging.getLogger(__name__)
 
-# Exporting takes seconds, and a run saves one architecture many times.
-_GRAPHS: dict[tuple[str, str], tuple[bytes, list[str]]] = {}
+_GRAPHS: dict[str, Graph] = {}  # By architecture, as a run saves one many times.
 
 
-def save_model(path: str | Path, model: nn.Module, cfg: CfgNode, borrow: bool = False) -> None:
+def save_model(path: str | Path, model: nn.Module, cfg: CfgNode) -> None:
     """Write the model in half precision, with the MODEL keys that rebuild it and with its graphs.
 
-    Args:
-        borrow: leave out the reader within a spotter or a restorer, for the shipped one.
+    Graphs are taken from the file that the model started from, or a shipped one, where they fit.
     """
-    file = _without_graphs(model, cfg, borrow)
+    file = _without_graphs(model, cfg, False)
+    shipped = [SHIPPED + kind for kind in ("reader", "spotter", "restorer")]
     try:
-        _add_graphs(file, model)
+        _add_graphs(file, model, [cfg.MODEL.WEIGHTS, path, *shipped])
     except WeightsError as error:
         file.networks, file.graphs = {}, {}
         logger.warning("%s will run only in torch, as it cannot be exported: %s", path, error)
     file.write(path)
 
 
-def upgraded(path: str | Path) -> ModelFile:
-    """A model file of any version in today's format, with its graphs made anew."""
+def upgraded(path: str | Path, borrow: bool = False) -> ModelFile:
+    """A model file of any version in today's format, with graphs by today's code.
+
+    Args:
+        borrow: leave out the reader within a spotter or a restorer, for the shipped one.
+    """
     model = load_model(path)
-    _add_graphs(file := _without_graphs(model, read_model(path)[0], False), model)
+    file = _without_graphs(model, read_model(path)[0], borrow)
+    try:
+        _add_graphs(file, model)
+    except WeightsError as error:
+        raise WeightsError(f"{path} runs only in torch, as it cannot be exported: {error}") from error
     return file
 
 
@@ -58,19 +65,29 @@ def _without_graphs(model: nn.Module, cfg: CfgNode, borrow: bool) -> ModelFile:
     return ModelFile(cfg.MODEL.ALPHABET, config, tensors, borrows=borrow * (SHIPPED + "reader"))
 
 
-def _add_graphs(file: ModelFile, model: nn.Module) -> None:
+def _add_graphs(file: ModelFile, model: nn.Module, sources: Sequence[str | Path] = ()) -> None:
     """Add the graph of each network whose weights the file holds."""
     names = {id(tensor): name for name, tensor in model.state_dict(keep_vars=True).items()}
     for name, part in (parts_of(model) or {}).items():
         stored = {own: names[id(t)] for own, t in part.state_dict(keep_vars=True).items()}
         if not file.tensors.keys() >= {*stored.values()}:
             continue
-        key = f"{part!r} {part.inputs}", json.dumps({**file.config, "CONFIDENCE": None})
-        if key not in _GRAPHS:
-            _GRAPHS[key] = to_graph(part)
-        file.graphs[name], needed = _GRAPHS[key]
-        weights = {own: stored[own] for own in needed}
-        file.networks[name] = {"settings": part.settings, "weights": weights}
+        key = architecture(part)
+        graph = _GRAPHS[key] = to_graph(part, _known_graphs(name, key, sources))
+        weights = {own: stored[own] for own in graph.weights}
+        file.graphs[name] = graph.data
+        file.networks[name] = {"settings": part.settings, "architecture": key, "weights": weights}
+
+
+def _known_graphs(name: str, key: str, sources: Sequence[str | Path]) -> Iterator[Graph]:
+    """The graphs of an architecture that this process has made, or that these files hold."""
+    if key in _GRAPHS:
+        yield _GRAPHS[key]
+    for source in sources:
+        with suppress(WeightsError):  # It is a checkpoint, or there is none.
+            file = ModelFile.read(source)
+            if file.networks.get(name, {}).get("architecture") == key:
+                yield Graph(file.graphs[name], list(file.networks[name]["weights"]))
 
 
 def _compact(tensor: Tensor) -> np.ndarray:

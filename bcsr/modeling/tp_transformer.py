@@ -53,30 +53,25 @@ class TPTransformer(nn.Module):
             "placement": prior.PLACEMENT,
         }
 
-    def forward(self, probabilities: Tensor, beziers: Beziers, size: tuple[int, int]) -> Tensor:
+    def forward(self, probabilities: Tensor, beziers: Beziers | None, size: tuple[int, int]) -> Tensor:
         """(N, T, classes) along N curves, in the output's pixels -> (N, C, *size), the f_TM."""
         strips = self._strips(probabilities)
         if self.placement == "columns":
-            return _over_columns(strips, *size)
+            return F.interpolate(strips, (1, size[1]), mode="bilinear").expand(-1, -1, size[0], -1)
+        assert beziers is not None
         count = strips.shape[0]
         rois = beziers.rois(torch.arange(count, device=strips.device))
         return bezier_paint(strips, rois, (count, *size))
 
     def at(self, probabilities: Tensor, places: Tensor) -> Tensor:
-        """As `forward`, told where each cell lies along and across its text: (N, h, w, 2).
+        """The "curve" placement, told where each cell lies along and across its text: (N, h, w, 2).
 
         Within the text, both run from 0 to 1. This form needs no operator of our own.
         """
         strips = self._strips(probabilities)
-        if self.placement == "columns":
-            return _over_columns(strips, *places.shape[1:3])
         grid = 2 * places - 1
         inside = (grid.abs().amax(3) <= 1)[:, None]
         return inside * F.grid_sample(strips, grid, padding_mode="border", align_corners=False)
 
     def _strips(self, probabilities: Tensor) -> Tensor:
         return self.blocks(probabilities[:, None].permute(0, 3, 1, 2))
-
-
-def _over_columns(strips: Tensor, rows: int, columns: int) -> Tensor:
-    return F.interpolate(strips, (1, columns), mode="bilinear").expand(-1, -1, rows, -1)

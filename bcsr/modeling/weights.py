@@ -1,7 +1,7 @@
 """From model files to torch models."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +9,19 @@ import torch
 from detectron2.config import CfgNode, get_cfg
 from detectron2.modeling import build_model
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from bcsr.config import add_keys
-from bcsr.config.model import RETIRED_KEYS
-from bcsr.errors import WeightsError
-from bcsr.networks.model_file import ModelFile, is_shipped
+from bcsr.config.migration import RETIRED_KEYS, carry_over, full_keys
+from bcsr.errors import InputError, WeightsError
+from bcsr.networks.model_file import SHIPPED, ModelFile, resolve
 from bcsr.structures import Alphabet
+from bcsr.text.wordlist import language_codes
 
 from .growth import grow_alphabet
 from .registry import PROPOSAL_HEAD_REGISTRY
+
+logger = logging.getLogger(__name__)
 
 # Where parts came from is no concern of a trained model, which must not fetch them when it loads.
 STARTING_WEIGHTS = (
@@ -54,12 +58,24 @@ def read_model(path: str | Path) -> tuple[CfgNode, dict[str, Tensor]]:
         add_keys(cfg := get_cfg())
         cfg.MODEL.set_new_allowed(True)  # Extensions add keys of their own.
         cfg.MODEL.merge_from_other_cfg(CfgNode(config))
-        cfg.MODEL.ALPHABET = alphabet
+        carry_over(cfg.MODEL, set(full_keys(config, "MODEL.")))
+        cfg.MODEL.ALPHABET, cfg.MODEL.WEIGHTS = alphabet, ""
         for part, key in STARTING_WEIGHTS:
             cfg.MODEL[part][key] = ""
     except (AssertionError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise WeightsError(f"{path} is not a bcsr model: bad or missing {error}") from error
+    if file.version == 1:
+        _drop_unknown_dictionary(cfg.MODEL.RECOGNITION_HEAD, path)
     return cfg, {name: torch.from_numpy(array) for name, array in arrays.items()}
+
+
+def _drop_unknown_dictionary(head: CfgNode, path: str | Path) -> None:
+    """A file of version 1 may name a language that has no shipped words."""
+    try:
+        language_codes(head.DICTIONARY or ())
+    except InputError:
+        logger.warning("%s reads with no dictionary: there is none for %r", path, head.DICTIONARY)
+        head.DICTIONARY = ""
 
 
 def task_of(cfg: CfgNode) -> str:
@@ -83,7 +99,8 @@ def load_weights(model: nn.Module, path: str | Path, alphabet: str, prefix: str 
     """
     cfg, tensors = read_model(path)
     part = _under(prefix, tensors)
-    if is_shipped(path) and len(alphabet) != len(cfg.MODEL.ALPHABET):
+    shipped = resolve(path).resolve().parent == resolve(SHIPPED + "reader").resolve().parent
+    if shipped and len(alphabet) != len(cfg.MODEL.ALPHABET):
         old, new = Alphabet(cfg.MODEL.ALPHABET), Alphabet(alphabet)
         part = grow_alphabet(part, model.state_dict(), old, new)
     else:
@@ -102,21 +119,39 @@ def load_state(model: nn.Module, tensors: Mapping[str, Tensor], source: str | Pa
 def load_model(path: str | Path, device: str | torch.device = "cpu") -> nn.Module:
     """Build the model that a file describes, in evaluation mode."""
     cfg, tensors = read_model(path)
-    # A model with no memory shows first whether the file fills it, and so how large it can be.
-    with suppress(NotImplementedError), torch.device("meta"):
-        wanted = sum(param.numel() for param in _build(cfg, "meta", path).parameters())
-        if wanted > 2 * sum(tensor.numel() for tensor in tensors.values()):
-            raise WeightsError(
-                f"{path} does not fit the model: it has too few weights for its config"
-            )
-    with torch.random.fork_rng([]):
-        model = _build(cfg, str(device), path)
+    cfg.MODEL.DEVICE = str(device)
+    with torch.random.fork_rng([]), _Budget(tensors):
+        model = _build(cfg, path)
     load_state(model, tensors, path)
     return model.eval()
 
 
-def _build(cfg: CfgNode, device: str, path: str | Path) -> nn.Module:
-    cfg.MODEL.DEVICE = device
+class _Budget(TorchFunctionMode):
+    """Stops this thread from building a model far larger than these tensors could fill."""
+
+    _FACTORIES = torch.empty, torch.zeros, torch.ones, torch.full, torch.rand, torch.randn
+
+    def __init__(self, tensors: Mapping[str, Tensor]) -> None:
+        super().__init__()
+        # A part may build more than it keeps, as one that is cut from a classifier does.
+        self._count = 4 * len(tensors) + 4000
+        self._size = 2 * sum(tensor.numel() for tensor in tensors.values()) + 50_000_000
+
+    def __torch_function__(
+        self, func: Callable[..., Any], types: Any, args: Sequence[Any] = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func in self._FACTORIES:
+            self._count -= 1
+            self._size -= torch.empty(
+                *(args[:1] if func is torch.full else args) or [kwargs["size"]], device="meta"
+            ).numel()
+            if min(self._count, self._size) < 0:
+                raise ValueError("it has far too few weights for the model's size")
+        return func(*args, **kwargs)
+
+
+def _build(cfg: CfgNode, path: str | Path) -> nn.Module:
     try:
         return build_model(cfg)
     except KeyError as error:
@@ -124,8 +159,6 @@ def _build(cfg: CfgNode, device: str, path: str | Path) -> nn.Module:
             f"{path} needs a part that is not registered: import it, or pass --plugin. "
             f"{error.args[0]}"
         ) from error
-    except NotImplementedError:  # An operation that needs values.
-        raise
     except (
         ArithmeticError,
         AssertionError,

@@ -1,7 +1,7 @@
 """Model files: safetensors that carry their config, alphabet, graphs and format version."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,25 +12,11 @@ import safetensors.numpy
 from bcsr.errors import WeightsError
 from bcsr.files import atomic_write
 
+from .checks import config_faults, settings_faults
+
 FORMAT_VERSION = 2
 SHIPPED = "bcsr://"
 _GRAPHS = "graphs/"
-# No model comes near these, and one that passed them would use up time or memory before it failed.
-_LARGEST = 100_000
-_LIMITS = {
-    "DEPTHS": 64,
-    "UNITS": 64,
-    "BLOCKS": 64,
-    "CONVS": 64,
-    "BEAMS": 64,
-    "SAMPLING_RATIO": 16,
-    "HEIGHT": 256,
-    "MAX_LENGTH": 1000,
-    "POINTS": 1000,
-    "INPUT_SIZE": 2048,
-    "OUTPUT_SIZE": 2048,
-    "MULTIPLE": 256,
-}
 
 
 def resolve(path: str | Path) -> Path:
@@ -51,8 +37,9 @@ class ModelFile:
     Attributes:
         config: the MODEL keys that rebuild it in torch.
         tensors: its weights, by their names in torch. They are stored once, for both engines.
-        networks: for each that has a graph, its "settings", and as "weights" the name in `tensors`
-            of each of the graph's. It is empty for a model that only torch can run.
+        networks: for each that has a graph, its "settings", a digest of its "architecture", and as
+            "weights" the name in `tensors` of each of the graph's. It is empty for a model that
+            only torch can run.
         graphs: ONNX graphs without their weights.
         borrows: a shipped reader that is part of this model, and is left out of the file.
     """
@@ -113,34 +100,33 @@ class ModelFile:
         }
 
     def _faults(self) -> Iterator[str]:
+        if self.version < 1:
+            yield f"there is no format version {self.version}"
         if self.borrows not in ("", SHIPPED + "reader"):
             yield f"it borrows {self.borrows!r}, which is not the shipped reader"
         if not self.alphabet or len(set(self.alphabet)) < len(self.alphabet):
             yield "its alphabet does not list one or more characters once each"
-        yield from _absurd("MODEL", dict(self.config))
+        yield from config_faults(self.config)
         for name, network in self.networks.items():
-            yield from _absurd(name, dict(network["settings"]))
+            yield from settings_faults(name, network["settings"])
             for missing in set(network["weights"].values()) - self.tensors.keys():
                 yield f"it lacks the tensor {missing}"
+        yield from self._mismatches()
         for name, tensor in self.tensors.items():
             if tensor.dtype.kind == "f" and not np.isfinite(tensor).all():
                 yield f"{name} holds NaN or infinite values"
+            if name.endswith("running_var") and (tensor < 0).any():
+                yield f"{name} holds negative variances"
 
-
-def _absurd(key: str, value: Any) -> Iterator[str]:
-    """A complaint for each number under `key` that no model could have."""
-    name = key.rpartition(".")[2].upper()
-    if isinstance(value, Mapping):
-        for inner, item in value.items():
-            yield from _absurd(f"{key}.{inner}", item)
-    elif isinstance(value, list):
-        if len(value) > 1000:
-            yield f"{key} has {len(value):,} items"
-        for item in value:
-            yield from _absurd(key, item)
-    elif isinstance(value, int | float):
-        least, most = (0, _LIMITS[name]) if name in _LIMITS else (-_LARGEST, _LARGEST)
-        if not least <= value <= most or (
-            name in ("HEIGHT", "MULTIPLE", "PIXEL_STD") and not value
-        ):
-            yield f"{key} cannot be {value}"
+    def _mismatches(self) -> Iterator[str]:
+        """The settings that a graph's shapes depend on must be those that it was made with."""
+        made_with = {
+            ("recognise", "characters"): self.alphabet,
+            ("recognise", "height"): self.config.get("POOLER", {}).get("HEIGHT"),
+            ("mark", "maps"): self.config.get("PROPOSAL_HEAD", {}).get("MAPS"),
+            ("restore", "characters"): self.config.get("PRIOR", {}).get("NAME")
+            and self.config["PRIOR"]["CHARACTERS"],
+        }
+        for (name, setting), value in made_with.items():
+            if name in self.networks and self.networks[name]["settings"][setting] != value:
+                yield f"{name}.{setting} does not match its config and alphabet"

@@ -9,7 +9,7 @@ MODEL:
     CHANNELS: [48, 32, 24, 24]
   SR:
     NAME: TSRN
-    CHANNELS: [24]
+    WIDTH: 24
     BLOCKS: 1
 INPUT:
   SYNTH:

@@ -10,7 +10,7 @@ MODEL:
     PLACEMENT: columns
   SR:
     NAME: TSRN
-    CHANNELS: [64]
+    WIDTH: 64
     BLOCKS: 5
     LOSS:
       PIXEL_NORM: 1

@@ -7,5 +7,5 @@ MODEL:
     NAME: Stretch
   RECOGNITION_HEAD:
     NAME: CRNNHead
-    CHANNELS: [64, 128, 256, 256, 512, 256]
+    CONV_CHANNELS: [64, 128, 256, 256, 512, 256]
 OUTPUT_DIR: output/paper/crnn

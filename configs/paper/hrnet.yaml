@@ -19,7 +19,7 @@ MODEL:
     FUSION: transposed
   RECOGNITION_HEAD:
     NAME: AttentionHead
-    CHANNELS: [512]
+    HIDDEN: 512
     BEAMS: 5
 INPUT:
   AUGMENT: false  # The model blurs its own input.

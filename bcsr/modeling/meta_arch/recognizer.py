@@ -11,6 +11,7 @@ from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
 from torchvision.transforms.functional import gaussian_blur
 
+from bcsr.errors import InputError
 from bcsr.layers.blocks import bicubic
 from bcsr.layers.dual_branch import MultiScaleFusion, SupervisedAttention, sr_branch
 from bcsr.structures import Alphabet, Beziers
@@ -29,9 +30,10 @@ class TextRecognizer(nn.Module):
         encoder: gives maps from stride 4 down. With None, the head reads the rectified pixels.
         attention: the paper's SAM, on the finest map.
         fusion: joins the encoder's maps into the head's input.
-        sr_branch: restores the unblurred image from the finest map. It is not run at test time.
+        sr_branch: restores the unblurred image from the finest map.
         max_blur: the largest sigma, in rectified pixels, of the random blur in training.
         sr_weight: lambda_1 of Eq. 3. lambda_2 is 1.
+        test_sr_branch: run the branch in tests too, which reading does not need.
     """
 
     _anchor: Tensor
@@ -49,6 +51,7 @@ class TextRecognizer(nn.Module):
         alphabet: Alphabet,
         max_blur: float,
         sr_weight: float,
+        test_sr_branch: bool = False,
     ) -> None:
         super().__init__()
         self.rectifier = rectifier
@@ -60,6 +63,7 @@ class TextRecognizer(nn.Module):
         self.alphabet = alphabet
         self.max_blur = max_blur
         self.sr_weight = sr_weight
+        self.test_sr_branch = test_sr_branch
         self.register_buffer("_anchor", torch.empty(0), persistent=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -76,6 +80,8 @@ class TextRecognizer(nn.Module):
             fusion = MultiScaleFusion(channels, options.FUSED_CHANNELS, options.FUSION)
             branch = sr_branch(channels[0], options.SR_BRANCH) if options.SR_BRANCH else None
             shape = ShapeSpec(channels=options.FUSED_CHANNELS, height=shape.height // 4)
+        if cfg.TEST.SR_BRANCH and not branch:
+            raise InputError("TEST.SR_BRANCH needs a model with MODEL.RECOGNIZER.SR_BRANCH")
         head = RECOGNITION_HEAD_REGISTRY.get(model.RECOGNITION_HEAD.NAME)(cfg, shape)
         return {
             "rectifier": rectifier,
@@ -87,6 +93,7 @@ class TextRecognizer(nn.Module):
             "alphabet": Alphabet(model.ALPHABET),
             "max_blur": options.MAX_BLUR,
             "sr_weight": options.SR_WEIGHT,
+            "test_sr_branch": cfg.TEST.SR_BRANCH,
         }
 
     @property
@@ -94,15 +101,25 @@ class TextRecognizer(nn.Module):
         return self._anchor.device
 
     def forward(self, inputs: Sequence[dict[str, Any]]) -> dict[str, Tensor] | list[dict[str, Any]]:
-        """As `BezierSpotter.forward`, for crops. The one word of each has the crop's outline."""
+        """As `BezierSpotter.forward`, for crops. The one word of each has the crop's outline.
+
+        With `test_sr_branch`, each output also has "rectified" and the branch's "reconstructed"
+        copy of that, both (3, h, w) from 0 to 1.
+        """
         images = [item["image"] for item in inputs]
         head = self.recognition_head
         if not self.training:
-            texts, scores = head.read(self.extract(images))
+            strips, finest = self._encode(rectified := self._rectify(images))
+            texts, scores = head.read(strips)
             boxes = torch.tensor([[0, 0, image.shape[2], image.shape[1]] for image in images])
             points = Beziers.from_boxes(boxes).tensor.to(self.device)
             words = Words(torch.arange(len(images), device=self.device), points, scores, texts)
-            return [{"instances": instances} for instances in words.to_instances(inputs)]
+            outputs = [{"instances": instances} for instances in words.to_instances(inputs)]
+            if self.sr_branch and self.test_sr_branch:
+                copies = self.sr_branch(finest).clamp(0, 1)
+                for output, sharp, copy in zip(outputs, rectified, copies, strict=True):
+                    output |= {"rectified": sharp, "reconstructed": copy}
+            return outputs
 
         sharp = self._rectify(images)
         strips, finest = self._encode(self._blur(sharp))

@@ -13,6 +13,7 @@ from bcsr.errors import InputError
 from bcsr.layers import bezier_align
 from bcsr.structures import Alphabet, Beziers
 from bcsr.structures.batches import CropBatch, pad_images
+from bcsr.text.wordlist import language_codes
 
 from ..pixels import centred_pixels
 from ..pooler import BezierPooler
@@ -80,6 +81,8 @@ class BezierSpotter(nn.Module):
         alphabet, language = Alphabet(model.ALPHABET), model.RECOGNITION_HEAD.DICTIONARY
         if language and not isinstance(head, CTCHead):
             raise InputError("MODEL.RECOGNITION_HEAD.DICTIONARY needs a CTC head: set it to ''")
+        if language not in ("", "all"):
+            language_codes(language)  # It refuses an unknown one now, and not after training.
         return {
             "backbone": backbone,
             "proposal_head": PROPOSAL_HEAD_REGISTRY.get(model.PROPOSAL_HEAD.NAME)(cfg, shapes),

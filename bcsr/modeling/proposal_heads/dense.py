@@ -15,6 +15,7 @@ from detectron2.structures import Boxes
 from fvcore.nn import giou_loss, sigmoid_focal_loss
 from torch import Tensor, nn
 
+from bcsr.config.migration import split_value
 from bcsr.curves.polygons import suppress
 
 from ..registry import PROPOSAL_HEAD_REGISTRY
@@ -62,7 +63,8 @@ class DenseBezierHead(ProposalHead):
     def from_config(cls, cfg: CfgNode, shapes: Mapping[str, ShapeSpec]) -> dict[str, Any]:
         head = cfg.MODEL.PROPOSAL_HEAD
         levels = {name: shapes[name] for name in head.IN_FEATURES}
-        return {"shapes": levels, "convs": head.CONVS, "min_score": head.MIN_SCORE}
+        min_score = split_value(cfg, "MIN_WORD_SCORE")
+        return {"shapes": levels, "convs": head.CONVS, "min_score": min_score}
 
     def propose(self, features: Features) -> Words:
         out, parts = self._predict(features), []

@@ -11,6 +11,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
+from bcsr.config.migration import split_value
 from bcsr.structures import Alphabet
 from bcsr.structures.alphabet import PADDING
 
@@ -51,7 +52,7 @@ class AttentionHead(RecognitionHead):
         return {
             "shape": shape,
             "classes": len(Alphabet(cfg.MODEL.ALPHABET)),
-            "hidden": head.CHANNELS[-1],
+            "hidden": split_value(cfg, "HIDDEN"),
             "max_length": head.MAX_LENGTH,
             "beams": head.BEAMS,
         }

@@ -8,6 +8,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
+from bcsr.config.migration import split_value
 from bcsr.layers.blocks import conv_bn_relu
 from bcsr.structures import Alphabet
 
@@ -41,7 +42,7 @@ class CRNNHead(CTCHead):
     @classmethod
     def from_config(cls, cfg: CfgNode, shape: ShapeSpec) -> dict[str, Any]:
         classes = len(Alphabet(cfg.MODEL.ALPHABET))
-        return {"shape": shape, "classes": classes, "channels": cfg.MODEL.RECOGNITION_HEAD.CHANNELS}
+        return {"shape": shape, "classes": classes, "channels": split_value(cfg, "CONV_CHANNELS")}
 
     def encode(self, strips: Tensor) -> Tensor:
         """(K, C, height, width) -> (K, T, channels)."""

@@ -6,6 +6,7 @@ import torch
 from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 
+from bcsr.config.migration import split_value
 from bcsr.layers import ThinPlateSpline
 from bcsr.layers.blocks import conv_bn
 
@@ -74,7 +75,7 @@ class TSRN(SRNetwork):
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         sr = cfg.MODEL.SR
         return {
-            "channels": sr.CHANNELS[0],
+            "channels": split_value(cfg, "WIDTH"),
             "blocks": sr.BLOCKS,
             "mask": sr.MASK,
             "align_size": tuple(sr.ALIGN_SIZE) or None,

@@ -7,6 +7,7 @@ from typing import Any
 from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 
+from bcsr.errors import InputError
 from bcsr.layers.blocks import ResidualBlock, conv_bn_relu, moments
 
 from ..registry import SR_NETWORK_REGISTRY
@@ -38,6 +39,8 @@ class TextUNet(SRNetwork):
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        if not cfg.MODEL.SR.CHANNELS:
+            raise InputError("TextUNet needs MODEL.SR.CHANNELS, such as [32, 64, 96, 96]")
         return {"channels": cfg.MODEL.SR.CHANNELS}
 
     def forward(self, images: Tensor, prior: Tensor | None) -> Tensor:

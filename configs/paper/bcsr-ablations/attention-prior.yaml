@@ -7,5 +7,5 @@ MODEL:
     NAME: HRNet
   RECOGNITION_HEAD:
     NAME: AttentionHead
-    CHANNELS: [512]
+    HIDDEN: 512
 OUTPUT_DIR: output/paper/bcsr-ablations/attention-prior
