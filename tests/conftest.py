@@ -6,12 +6,15 @@ from random import Random
 
 import pytest
 import torch
+from detectron2.modeling import build_model
 
 import bcsr
 from bcsr.config import default_config, merge_config
 from bcsr.data.synth import Synthesiser
+from bcsr.modeling import save_model
 
 ROOT = Path(__file__).parents[1]
+FONT_KINDS = "", "PRINT_", "MONO_", "DISPLAY_", "PLATE_", "ICON_"
 
 # Overrides that make any config small enough to train in a test.
 NARROW = {
@@ -38,10 +41,10 @@ NARROW = {
     "MODEL.SR.WIDTH": 8,
     "DATALOADER.NUM_WORKERS": 0,
     "MODEL.SR.BLOCKS": 1,
-    "INPUT.SYNTH.FONTS": [],
-    "INPUT.SYNTH.PRINT_FONTS": [],
+    **{f"INPUT.SYNTH.{kind}FONTS": [] for kind in FONT_KINDS},
     "INPUT.SYNTH.BACKGROUNDS": [],
     "DATASETS.TRAIN": ("synthetic",),
+    "DATASETS.TRAIN_SHARES": [],
     "DATASETS.TEST": (),
     "DATALOADER.SORTED_BATCHES": 2,
     "SOLVER.IMS_PER_BATCH": 4,
@@ -89,9 +92,6 @@ def no_graphs(monkeypatch):
 @pytest.fixture
 def saved(config, tmp_path):
     """The file of a narrow, untrained model."""
-    from detectron2.modeling import build_model
-
-    from bcsr.modeling import save_model
 
     def save(name, more=None):
         cfg, path = config(name, more), tmp_path / f"{Path(name).stem}.safetensors"

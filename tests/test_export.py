@@ -1,8 +1,10 @@
-"""The ONNX files against bcsr's own results, at sizes that they were not exported with."""
+"""Graphs against torch, at sizes that they were not exported with."""
 
+import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -12,26 +14,24 @@ import torch
 from detectron2.modeling import build_model
 from numpy.testing import assert_allclose
 from PIL import Image
+from torch import nn
 
 import bcsr
 from bcsr.cli import main
-from bcsr.data.mappers import to_tensor
-from bcsr.modeling import Words
-from bcsr.modeling.recognition_heads.conv_attention import ConvAttentionHead
-from bcsr.modeling.weights import save_model
-from bcsr.structures import Beziers
+from bcsr.inference import Model
+from bcsr.modeling import graphs, load_model, networks_of, save_model, saving
+from bcsr.modeling.networks import Part, run_part
+from bcsr.modeling.recognition_heads import CRNNHead
+from bcsr.modeling.weights import read_model
+from bcsr.networks.model_file import ModelFile
+from bcsr.networks.onnx_engine import open_session, run_session
 
-FILES = ["reader.onnx", "restorer.onnx", "spotter-read.onnx", "spotter.onnx"]
-LINE = "The ferry to the islands leaves from the north harbour every morning at 7"
-CROPS = [("EXIT", 9, 1), ("Harbour", 32, 4), ("I", 20, 1), ("Market", 150, 1), (LINE, 24, 2)]
-
-pytestmark = pytest.mark.usefixtures("no_gradients")
-
-
-@pytest.fixture
-def no_gradients():
-    with torch.no_grad():
-        yield
+FILES = {
+    "locate": "reader-locate.onnx",
+    "recognise": "reader.onnx",
+    "mark": "spotter.onnx",
+    "restore": "restorer.onnx",
+}
 
 
 @pytest.fixture(scope="module")
@@ -41,180 +41,202 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def saved(config, tmp_path):
-    """The file of a narrow, untrained model."""
-
-    def save(name, more=None):
-        cfg = config(name, more)
-        save_model(path := tmp_path / "model.safetensors", build_model(cfg), cfg)
-        return str(path)
-
-    return save
+@pytest.fixture(scope="module")
+def in_torch():
+    return Model(device="cpu", onnx_runtime=False).library
 
 
-def run(file, **inputs):
-    feed = {name: np.asarray(value) for name, value in inputs.items()}
-    return onnxruntime.InferenceSession(file).run(None, feed)
+@pytest.fixture(scope="module")
+def pictures(root):
+    """Copies of the demo photo in different colours."""
+    photo = Image.open(root / "demo/harbour.jpg")
+
+    def make(count, height, width):
+        tints = np.random.default_rng(0).uniform(0.6, 1, (count, 1, 1, 3))
+        return (np.array(photo.resize((width, height))) * tints).astype(np.uint8)
+
+    return make
 
 
-def batch(image, count):
-    """Copies in different colours."""
-    tints = np.random.default_rng(0).uniform(0.6, 1, (count, 1, 1, 3))
-    return (np.array(image) * tints).astype(np.uint8)
+def settings_of(file):
+    return json.loads({item.key: item.value for item in onnx.load(file).metadata_props}["settings"])
 
 
-def propose(model, images):
-    features = model.extract([to_tensor(image) for image in images])
-    return features, model.proposal_head.propose(features)
+def check(file, network, *inputs, atol):
+    found = run_session(onnxruntime.InferenceSession(file), *inputs)
+    assert_allclose(found, network.run(*inputs), atol=atol, rtol=1e-3)
 
 
-def probabilities_of(model, features, words):
-    width = max(width for _, width in model.pooler.groups(words))
-    return model.recognition_head(model.pooler(features, words, width)).softmax(2)
+def guidance(network, count, steps, height, width):
+    """Priors, and places both inside and outside the text."""
+    rng, classes = np.random.default_rng(0), len(network.settings["characters"]) + 1
+    priors = rng.dirichlet([0.05] * classes, (count, steps)).astype(np.float32)
+    places = rng.uniform(-0.2, 1.2, (count, height // 2, width // 2, 2)).astype(np.float32)
+    return (priors, places) if classes > 1 else ()
 
 
-def check_reader(folder, reader, images):
-    curves, probabilities = run(folder / "reader.onnx", images=images)
-    features, words = propose(reader, images)
-    assert_allclose(curves, words.points, atol=0.01)
-    assert_allclose(probabilities, probabilities_of(reader, features, words), atol=2e-3)
-
-
-def check_restorer(folder, model, images, scale):
-    confidences = torch.linspace(0.9, 0.1, len(images))
-    (restored,) = run(folder / "restorer.onnx", images=images, confidences=confidences, scale=scale)
-    inputs = [{"image": to_tensor(image), "scale": scale} for image in images]
-    words = model.reader.read(*propose(model.reader, images))
-    words = words.replace(scores=confidences, texts=words.texts[:, :0])  # A graph is told no text.
-    expected = torch.stack(model.restorer.restore(inputs, words)).permute(0, 2, 3, 1)
-    assert_allclose(restored.astype(int), expected, atol=1)
-
-
-def test_the_files_are_standard_and_carry_the_alphabet(folder, model):
-    assert sorted(path.name for path in folder.iterdir()) == FILES
-    for name in FILES:
-        onnx.checker.check_model(graph := onnx.load(folder / name))
+def test_the_files_are_standard_and_carry_their_settings(folder, model, root):
+    assert sorted(path.name for path in folder.iterdir()) == sorted(FILES.values())
+    manual = (root / "docs/export.md").read_text("utf-8")
+    for name, file in FILES.items():
+        onnx.checker.check_model(graph := onnx.load(folder / file))
         assert {node.domain for node in graph.graph.node} == {""} and not graph.functions
-        if "read" in name:
-            metadata = {entry.key: entry.value for entry in graph.metadata_props}
-            assert metadata["alphabet"] == model.reader.alphabet.characters
+        assert str(root).encode() not in graph.SerializeToString()
+        assert settings_of(folder / file) == model.library[name].settings
+        ends = [item.name for item in (*graph.graph.input, *graph.graph.output)]
+        assert all(f"`{word}`" in manual for word in (file, *ends, *settings_of(folder / file)))
 
 
-@pytest.mark.parametrize(("text", "height", "count"), CROPS)
-def test_reader(folder, model, sign, text, height, count):
-    check_reader(folder, model.reader, batch(sign(text, height=height), count))
+@pytest.mark.parametrize("count", [1, 5])
+def test_locating(folder, in_torch, pictures, count):
+    check(folder / FILES["locate"], in_torch["locate"], pictures(count, 32, 64), atol=1e-4)
 
 
-@pytest.mark.parametrize(("crop", "scale"), list(zip(CROPS, [4, 2, 3, 1, 2], strict=True)))
-def test_restorer(folder, model, sign, crop, scale):
-    text, height, count = crop
-    check_restorer(folder, model, batch(sign(text, height=height), count), scale)
+@pytest.mark.parametrize(("count", "width"), [(1, 32), (4, 112), (2, 1024)])
+def test_recognising(folder, in_torch, pictures, count, width):
+    strips = pictures(count, in_torch["recognise"].settings["height"], width)
+    check(folder / FILES["recognise"], in_torch["recognise"], strips, atol=2e-3)
 
 
-def test_restorer_on_text_that_fills_little_of_its_crop(folder, model, root):
-    photo = np.array(Image.open(root / "demo/harbour.jpg"))
-    check_restorer(folder, model, photo[None, :110, :260], 2)
+@pytest.mark.parametrize("shape", [(1, 256, 448), (4, 96, 64), (1, 32, 32)])
+def test_marking(folder, in_torch, pictures, shape):
+    check(folder / FILES["mark"], in_torch["mark"], pictures(*shape), atol=2e-3)
 
 
-@pytest.mark.parametrize(("size", "count"), [((450, 240), 1), ((320, 192), 4), ((31, 63), 1)])
-def test_ribbons(folder, model, root, size, count):
-    images = batch(Image.open(root / "demo/harbour.jpg").resize(size), count)
-    scores, shapes = run(folder / "spotter.onnx", images=images)
-    head = model.spotter.proposal_head
-    columns, rows = (-(-side // head.stride) for side in size)
-    maps = head.predict(propose(model.spotter, images)[0])[:, :rows, :columns]
-    assert_allclose(scores, maps[..., 0].sigmoid(), atol=1e-3)
-    assert_allclose(shapes, maps[..., 1:], atol=1e-3)
+@pytest.mark.parametrize(("count", "steps", "size"), [(1, 8, (32, 32)), (3, 50, (48, 208))])
+def test_restoring(folder, in_torch, pictures, count, steps, size):
+    inputs = pictures(count, *size), *guidance(in_torch["restore"], count, steps, *size)
+    check(folder / FILES["restore"], in_torch["restore"], *inputs, atol=0.1)
 
 
-def test_reading_along_curves(folder, model, root):
-    images = batch(Image.open(root / "demo/harbour.jpg"), 2)
-    features, words = propose(model.spotter, images)
-    assert words.images.unique().tolist() == [0, 1]
-    overhanging = Beziers.from_boxes(torch.tensor([[-20, 200, 500, 260]])).tensor
-    for some in words, words[words.images == 1], Words.unread(torch.tensor([1]), overhanging):
-        feed = {"images": images, "curves": some.points, "owners": some.images}
-        (probabilities,) = run(folder / "spotter-read.onnx", **feed)
-        assert_allclose(probabilities, probabilities_of(model.spotter, features, some), atol=2e-3)
+def test_the_manuals_example_works_without_bcsr(folder, root, sign):
+    np.save(folder.parent / "crop.npy", sign("Harbour 42"))
+    (code,) = re.findall(r"```python\n(.*?)```", (root / "docs/export.md").read_text(), re.DOTALL)
+    script = f"import sys; sys.modules.update(torch=None, bcsr=None)\n{code}"
+    script += "print(read(np.load('crop.npy')))"
+    command = [sys.executable, "-c", script]
+    assert subprocess.check_output(command, cwd=folder.parent, text=True).strip() == "Harbour 42"
 
 
-def test_the_manuals_examples_work_without_torch(folder, root, sign):
-    model = bcsr.load(device="cpu", dictionary=False)
-    words = {"Harbour": (40, 30), "Market": (330, 60), "tickets": (120, 170)}
-    line = np.array(sign(LINE, height=24))
-    np.savez(folder.parent / "images.npz", line=line, photo=sign(words, (520, 260)))
-    code = re.findall(r"```python\n(.*?)```", (root / "docs/export.md").read_text(), re.DOTALL)
-    use = """
-images = np.load("images.npz")
-text, confidence, restored = read_and_restore(images["line"])
-words = [text for text, score, _ in spot(images["photo"]) if score > 0.3]
-np.savez("results.npz", text=text, confidence=confidence, restored=restored, words=words)
-"""
-    script = "\n".join(["import sys; sys.modules.update(torch=None, bcsr=None)", *code, use])
-    subprocess.run([sys.executable, "-c", script], cwd=folder.parent, check=True)
-
-    results = np.load(folder.parent / "results.npz")
-    features, proposals = propose(model.reader, line[None])
-    expected = model.reader.read(features, proposals)
-    assert results["text"] == model.reader.alphabet.decode(expected.texts[0].tolist())
-    assert "morning" in str(results["text"])
-    assert_allclose(results["confidence"], expected.scores[0], rtol=0.01)
-    untold = expected.replace(texts=expected.texts[:, :0])
-    (restored,) = model.restorer.restore([{"image": to_tensor(line)}], untold)
-    assert_allclose(results["restored"].astype(int), restored.permute(1, 2, 0), atol=1)
-    assert sorted(results["words"]) == sorted(words)
-
-
-def test_a_given_reader_with_its_own_alphabet_and_head(saved, sign, tmp_path, capsys):
+def test_a_given_reader_with_its_own_alphabet_and_head(saved, pictures, tmp_path, capsys):
     more = {"MODEL.ALPHABET": "aäß中", "MODEL.RECOGNITION_HEAD.NAME": "CRNNHead"}
     path, out = saved("fast/reader.yaml", more), tmp_path / "out"
     assert main(["export", "-o", str(out), "--model", path, "--only", "reader"]) == 0
-    assert capsys.readouterr().out == f"{out / 'reader.onnx'}\n"
-    session = onnxruntime.InferenceSession(out / "reader.onnx")
-    assert session.get_modelmeta().custom_metadata_map["alphabet"] == "aäß中"
-    check_reader(out, bcsr.load(path, device="cpu").reader, batch(sign("Harbour"), 4))
+    assert sorted(capsys.readouterr().out.splitlines()) == sorted(map(str, out.iterdir()))
+    assert settings_of(out / "reader.onnx")["characters"] == "aäß中"
+    network = networks_of(load_model(path))["recognise"]
+    for count, width in (1, 48), (4, 400):
+        check(out / "reader.onnx", network, pictures(count, 24, width), atol=1e-5)
 
 
 @pytest.mark.parametrize(
     "more",
     [{"MODEL.PRIOR.NAME": ""}, {"MODEL.SR.NAME": "TSRN", "MODEL.PRIOR.PLACEMENT": "columns"}],
 )
-def test_a_given_restorer(saved, sign, tmp_path, more):
-    path, out = saved("fast/restorer.yaml", more), tmp_path / "out"
-    assert main(["export", "-o", str(out), "--model", path, "--only", "restorer"]) == 0
-    check_restorer(out, bcsr.load(path, device="cpu"), batch(sign("Harbour"), 1), 4)
+def test_a_given_restorer(config, pictures, sign, tmp_path, more):
+    model = build_model(cfg := config("fast/restorer.yaml", more)).eval()
+    for parameter in model.sr_network.parameters():  # An untrained one may change nothing.
+        parameter.data += 0.02 * torch.randn_like(parameter)
+    save_model(path := tmp_path / "model.safetensors", model, cfg)
+    out = tmp_path / "out"
+    assert main(["export", "-o", str(out), "--model", str(path), "--only", "restorer"]) == 0
+    network = networks_of(model := load_model(path))["restore"]
+    inputs = pictures(2, 16, 80), *guidance(network, 2, 21, 16, 80)
+    check(out / "restorer.onnx", network, *inputs, atol=0.1)
+
+    crop = sign("Harbour").resize((64, 16))
+    (result,) = bcsr.load(path, device="cpu").restore(crop, crops=True)
+    (twin,) = Model([path], "cpu", onnx_runtime=False).restore(crop, crops=True)
+    assert_allclose(result.image.astype(int), twin.image, atol=1)
+    assert abs(result.image - np.array(crop.resize((128, 32), Image.BICUBIC), float)).mean() > 0.2
+
+
+class Applying(Part):
+    """A function of (N, W, 3) pixels."""
+
+    output = "results"
+
+    def __init__(self, function, layer=None):
+        super().__init__()
+        self.function, self.layer, self.inputs = function, layer, {"pixels": ("N", "W", 3)}
+
+    def forward(self, pixels):
+        x = pixels.float() / 255
+        return self.function(self.layer(x) if self.layer else x)
 
 
 @pytest.mark.parametrize(
-    ("name", "kind", "reason"),
+    ("kind", "options", "pick"),
     [
-        ("paper/hrnet.yaml", "reader", "TextRecognizer"),
-        ("paper/tpg.yaml", "spotter", "DenseBezierHead"),
-        ("paper/bcsr.yaml", "restorer", "DenseBezierHead"),
+        (nn.LSTM, {"num_layers": 2, "bidirectional": True, "batch_first": True}, lambda y: y[0]),
+        (nn.LSTM, {"num_layers": 2, "bias": False}, lambda y: torch.cat(y[1])),
+        (nn.GRU, {"bidirectional": True}, lambda y: torch.cat(y[0].split(5, 2)).sum(0) + y[1]),
     ],
 )
-def test_other_kinds_are_refused(saved, tmp_path, capsys, name, kind, reason):
-    assert (
-        main(["export", "-o", str(tmp_path / "out"), "--model", saved(name), "--only", kind]) == 2
-    )
-    assert re.match(f"bcsr: Cannot export the {kind}: .*{reason}", capsys.readouterr().err)
-    assert [path.name for path in tmp_path.iterdir()] == ["model.safetensors"]
+def test_recurrent_layers_keep_any_length(kind, options, pick):
+    part = Applying(pick, kind(3, 5, **options))
+    graph, state = graphs.to_graph(part), part.state_dict()
+    session = open_session(graph.data, {name: state[name].numpy() for name in graph.weights}, 1)
+    for shape in (1, 1, 3), (4, 37, 3):
+        pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+        assert_allclose(run_session(session, pixels), run_part(part, "cpu", pixels), atol=1e-5)
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda x: x / len(x), "differ from torch's at a second size"),
-        (lambda x: x.reshape(len(x), -1, *x.shape[2:]), "at a second size"),
-        (lambda x: x.erfinv(), "aten::erfinv"),
+        (lambda x: sum(x[index] for index in range(len(x))), "conflicts between .* ranges"),
+        (lambda x: x + np.random.rand(), "differ from torch's at a second size"),
+        (lambda x: x.erfinv(), "erf_?inv"),
     ],
 )
-def test_a_part_that_does_not_trace_is_refused(monkeypatch, tmp_path, capsys, change, reason):
-    encode = ConvAttentionHead.encode
-    monkeypatch.setattr(ConvAttentionHead, "encode", lambda *given: change(encode(*given)))
-    assert main(["export", "-o", str(tmp_path / "out"), "--only", "reader"]) == 2
-    assert reason in capsys.readouterr().err and not any(tmp_path.iterdir())
+def test_a_part_that_does_not_trace_is_refused(change, reason):
+    with pytest.raises(bcsr.errors.WeightsError, match=reason):
+        graphs.to_graph(Applying(change))
+
+
+def test_a_model_that_does_not_trace_is_still_saved_and_read(
+    saved, sign, monkeypatch, tmp_path, capsys, without_torch
+):
+    monkeypatch.setattr(CRNNHead, "classify", lambda head, x: x.repeat(1, 1, 9)[..., :5].erfinv())
+    monkeypatch.setattr(CRNNHead, "encode", lambda head, x: x.mean(2).mT)
+    more = {"MODEL.ALPHABET": "abc", "MODEL.RECOGNITION_HEAD.NAME": "CRNNHead"}
+    path = saved("fast/reader.yaml", more)
+    assert not ModelFile.read(path).networks
+    assert len(bcsr.load(path, device="cpu").read(sign("cab"), crops=True)) == 1
+    assert main(["export", "-o", str(tmp_path / "out"), "--model", path]) == 2
+    assert "cannot be exported" in capsys.readouterr().err and not (tmp_path / "out").exists()
+    done = without_torch("read", tmp_path, "--model", path)
+    assert done.returncode == 2 and "has no graphs. This needs torch" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["paper/hrnet.yaml", "paper/tpg.yaml", "paper/bcsr.yaml"])
+def test_other_kinds_are_refused(saved, tmp_path, capsys, name):
+    assert main(["export", "-o", str(tmp_path / "out"), "--model", path := saved(name)]) == 2
+    assert re.match(r"bcsr: Cannot export .*does not divide", capsys.readouterr().err)
+    assert list(tmp_path.iterdir()) == [Path(path)]
+
+
+def test_a_run_takes_its_graphs_from_its_starting_file(saved, tmp_path, monkeypatch):
+    start = saved("fast/reader.yaml", {"INPUT.SHARE_ACCENTS": False})
+    monkeypatch.setattr(saving, "_GRAPHS", {})
+    monkeypatch.setattr(graphs, "_export", lambda part: 1 / 0)
+    cfg, path = read_model(start)[0], tmp_path / "next.safetensors"
+    cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE, cfg.MODEL.RECOGNITION_HEAD.RETRY_BELOW = start, "cpu", 0.1
+    save_model(path, build_model(cfg), cfg)
+    file = ModelFile.read(path)
+    assert file.graphs == ModelFile.read(start).graphs != {}
+    assert file.networks["recognise"]["settings"]["retry_below"] == 0.1
+
+    cfg.MODEL.RECOGNITION_HEAD.GUESS_AFTER = [1]  # The same weights, in another graph.
+    save_model(path, build_model(cfg), cfg)
+    assert not ModelFile.read(path).graphs
+
+
+def test_a_known_graph_that_computes_something_else_is_not_taken():
+    stale = graphs.to_graph(Applying(torch.sin))
+    assert graphs.to_graph(Applying(torch.sin), [stale]) is stale
+    assert graphs.to_graph(Applying(torch.cos), [stale]) != stale
 
 
 def test_existing_files_are_kept(tmp_path, capsys):

@@ -1,28 +1,46 @@
 import runpy
 import sys
 
+import numpy as np
 import pytest
 import torch
-from detectron2.modeling import build_model
 
-from bcsr.modeling import load_model, save_model
+from bcsr.inference import Model
+from bcsr.modeling import load_model
+from bcsr.networks.model_file import ModelFile
 
 
-@pytest.mark.parametrize("name", ["restorer", "spotter"])
-def test_replacing_a_reader_keeps_all_else(config, root, tmp_path, monkeypatch, name):
-    cfg, source, output = config("fast/reader.yaml"), tmp_path / "reader", tmp_path / "output"
-    save_model(source, build_model(cfg), cfg)
-    monkeypatch.setattr(sys, "argv", ["", f"bcsr://{name}", str(source), str(output)])
-    runpy.run_path(str(root / "tools/replace_reader.py"), run_name="__main__")
+@pytest.fixture
+def tool(root, monkeypatch):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(root / "tools" / name), run_name="__main__")
 
-    before, after, reader = map(load_model, (f"bcsr://{name}", output, source))
-    if name == "restorer":
-        pairs = [(after.sr_network, before.sr_network), (after.prior_generator.reader, reader)]
-    else:
-        pairs = [
-            (after.backbone, before.backbone),
-            (after.recognition_head, reader.recognition_head),
-        ]
-        assert (after.calibration, after.min_score) == (before.calibration, before.min_score)
-    for found, expected in pairs:
+    return run
+
+
+def test_shipping_swaps_the_reader_and_keeps_all_else(tool, saved, sign, tmp_path):
+    source, output = saved("fast/restorer.yaml"), tmp_path / "out/restorer.safetensors"
+    tool("ship.py", output.parent, "--restorer", source)
+    assert ModelFile.read(output).networks.keys() == {"restore"}
+
+    before, after, reader = map(load_model, (source, output, "bcsr://reader"))
+    for found, expected in (
+        (after.sr_network, before.sr_network),
+        (after.tp_transformer, before.tp_transformer),
+        (after.prior_generator.reader, reader),
+    ):
         torch.testing.assert_close(found.state_dict(), expected.state_dict(), atol=0, rtol=0)
+    first, second = (
+        Model([output], "cpu", onnx_runtime).restore(sign("Harbour"), crops=True)[0]
+        for onnx_runtime in (True, False)
+    )
+    assert first.text == second.text == "Harbour"
+    np.testing.assert_allclose(first.image.astype(int), second.image, atol=1)
+
+
+def test_costs_count_the_parameters_of_a_config(tool, root, capsys):
+    tool("model_costs.py", root / "configs/fast/reader.yaml")
+    _, millions, _, _ = capsys.readouterr().out.splitlines()[-1].strip("|").split("|")
+    shipped = sum(parameter.numel() for parameter in load_model("bcsr://reader").parameters())
+    assert float(millions) == pytest.approx(shipped / 1e6, rel=0.05)

@@ -17,7 +17,8 @@ SIZES = {"read": (32, 128), "restore": (16, 64), "spot": (720, 1280)}
 
 
 def costs(path: Path) -> dict[str, Any]:
-    untrained = ["MODEL.BACKBONE.WEIGHTS", "", "MODEL.RECOGNITION_HEAD.RETRY_BELOW", "0.0"]
+    untrained = ["MODEL.BACKBONE.WEIGHTS", "", "MODEL.PRIOR.WEIGHTS", ""]
+    untrained += ["MODEL.RECOGNITION_HEAD.FROZEN_FROM", ""]
     cfg = merge_config(default_config(), path, ["MODEL.DEVICE", "cpu", *untrained])
     model: nn.Module = build_model(cfg).eval().requires_grad_(False)
     height, width = SIZES[cfg.TASK]

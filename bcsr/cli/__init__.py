@@ -1,14 +1,12 @@
 """The `bcsr` command. Each subcommand imports what it needs only when it runs."""
 
 import argparse
-import importlib
 import io
 import logging
 import os
 import sys
 import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 import bcsr

@@ -35,7 +35,7 @@ def argument_parser() -> ArgumentParser:
         metavar="MODULE",
         action="append",
         default=[],
-        help="a module or .py file that registers parts. Its add_*_config(cfg) functions are called",
+        help="a module or .py file that registers parts, and adds keys in add_*_config(cfg)",
     )
     return parser
 

@@ -54,7 +54,9 @@ class MobilePyramid(Backbone):
     """
 
     @configurable
-    def __init__(self, *, channels: Sequence[int], weights: str = "", frozen_stages: int = 0) -> None:
+    def __init__(
+        self, *, channels: Sequence[int], weights: str = "", frozen_stages: int = 0
+    ) -> None:
         import timm  # It takes a second to import, which crops should not pay for.
 
         super().__init__()
@@ -77,7 +79,11 @@ class MobilePyramid(Backbone):
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
         backbone = cfg.MODEL.BACKBONE
-        return {"channels": backbone.CHANNELS, "weights": backbone.WEIGHTS, "frozen_stages": backbone.FROZEN_STAGES}
+        return {
+            "channels": backbone.CHANNELS,
+            "weights": backbone.WEIGHTS,
+            "frozen_stages": backbone.FROZEN_STAGES,
+        }
 
     @property
     def size_divisibility(self) -> int:

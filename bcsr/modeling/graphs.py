@@ -1,4 +1,4 @@
-"""Turns a network's torch definition into an ONNX graph that names its weights without holding them.
+"""Turns a torch network into an ONNX graph that names its weights without holding them.
 
 A model file then stores each weight once, and one graph serves every checkpoint of a run.
 """

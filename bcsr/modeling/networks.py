@@ -128,7 +128,7 @@ class Restore(Part):
             guidance = self.tp_transformer.at(priors, places)
         elif priors is not None:
             guidance = self.tp_transformer(priors, None, (height // 2, width // 2))
-        enlarged = low if scale == 1 else bicubic(low, (height, width))
+        enlarged = low if scale == 1 else bicubic(low, (height, width)).clamp(0, 1)
         return (255 * (self.sr_network(low, guidance) - enlarged)).permute(0, 2, 3, 1)
 
 
@@ -155,7 +155,7 @@ def parts_of(model: Any) -> dict[str, Part] | None:
         and model.pooler.averages_pixels
     ):
         return None
-    if _works_as(model.proposal_head, RibbonHead, "propose", "predict"):
+    if _works_as(model.proposal_head, RibbonHead, "propose"):
         return {"mark": Mark(model), "recognise": Recognise(model)}
     if _works_as(model.proposal_head, CropBezierHead, "propose"):
         return {"locate": Locate(model), "recognise": Recognise(model)}
@@ -212,7 +212,7 @@ def _restore_unaided(model: BCSR, images: Tensor) -> Tensor:
     """As `Restore`, for a model that reads the images for itself, and may enlarge them."""
     low, scale = _planes(images), model.sr_network.scale
     size = scale * images.shape[1], scale * images.shape[2]
-    return (255 * model.run(low, size)[0] - bicubic(low, size)).permute(0, 2, 3, 1)
+    return (255 * model.run(low, size)[0] - bicubic(low, size).clamp(0, 255)).permute(0, 2, 3, 1)
 
 
 def _planes(images: Tensor) -> Tensor:

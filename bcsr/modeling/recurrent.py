@@ -61,5 +61,7 @@ class _Recurrent(nn.Module):
     def _stacked(self, name: str, layer: int) -> Tensor:
         """(D, gates * H, ...) weights."""
         order = _GATES[self.kind]
-        each = (getattr(self, f"{name}_l{layer}{way}").split(self.hidden) for way in self.directions)
+        each = (
+            getattr(self, f"{name}_l{layer}{way}").split(self.hidden) for way in self.directions
+        )
         return torch.stack([torch.cat([gates[index] for index in order]) for gates in each])

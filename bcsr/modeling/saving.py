@@ -48,7 +48,9 @@ def upgraded(path: str | Path, borrow: bool = False) -> ModelFile:
     try:
         _add_graphs(file, model)
     except WeightsError as error:
-        raise WeightsError(f"{path} runs only in torch, as it cannot be exported: {error}") from error
+        raise WeightsError(
+            f"{path} runs only in torch, as it cannot be exported: {error}"
+        ) from error
     return file
 
 

@@ -53,7 +53,9 @@ class TPTransformer(nn.Module):
             "placement": prior.PLACEMENT,
         }
 
-    def forward(self, probabilities: Tensor, beziers: Beziers | None, size: tuple[int, int]) -> Tensor:
+    def forward(
+        self, probabilities: Tensor, beziers: Beziers | None, size: tuple[int, int]
+    ) -> Tensor:
         """(N, T, classes) along N curves, in the output's pixels -> (N, C, *size), the f_TM."""
         strips = self._strips(probabilities)
         if self.placement == "columns":

@@ -35,7 +35,7 @@ def reader_within(config: Mapping[str, Any]) -> tuple[str, str, tuple[str, ...]]
     """What a restorer or a spotter with these MODEL keys holds of a reader.
 
     Returns:
-        The prefix of those tensors in it, and in the reader; and the groups of keys that build them.
+        The prefix of those tensors in it, and in the reader; and the groups of their keys.
     """
     if config.get("META_ARCHITECTURE") == "BCSR":
         return "prior_generator.reader.", "", ("POOLER", "RECOGNITION_HEAD", "PROPOSAL_HEAD")

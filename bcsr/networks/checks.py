@@ -42,6 +42,7 @@ def _characters(value: Any) -> bool:
 
 
 _WIDTH, _DEPTH, _SIDE, _SHARE = _whole(1, 8192), _whole(0, 64), _whole(1, 512), _number(0, 1)
+_LOSSES = "PIXEL", "TP_L1", "TP_KL", "GRADIENT", "FEATURE", "TEXT"
 
 _CONFIG: dict[str, Any] = {
     "META_ARCHITECTURE": _text,
@@ -116,7 +117,11 @@ _CONFIG: dict[str, Any] = {
         "MASK": _flag,
         "ALIGN_SIZE": _list(_SIDE, 0, 2),
         "STRENGTH": _list(_number(0, 10), 2),
-        "LOSS": {"PIXEL_NORM": _whole(1, 100), "TP_REDUCTION": _text, "WEIGHTS": {}},
+        "LOSS": {
+            "PIXEL_NORM": _whole(1, 100),
+            "TP_REDUCTION": _text,
+            "WEIGHTS": dict.fromkeys(_LOSSES, _number(0)),
+        },
     },
 }
 

@@ -2,11 +2,10 @@
 
 from argparse import Namespace
 
-from detectron2.engine import default_argument_parser
 from mixer_head import add_mixer_config
 
 from bcsr.config import default_config
-from bcsr.engine import launch, train_or_evaluate
+from bcsr.engine import argument_parser, launch, train_or_evaluate
 
 
 def main(args: Namespace) -> None:
@@ -16,4 +15,4 @@ def main(args: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    launch(main, default_argument_parser().parse_args())
+    launch(main, argument_parser().parse_args())

@@ -11,16 +11,19 @@ from random import Random
 
 import pytest
 import torch
-from detectron2.engine import HookBase, default_argument_parser
+from detectron2.engine import HookBase
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from bcsr.cli import main
 from bcsr.config import default_config
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.data.writers import write_images
-from bcsr.engine import Trainer, train_or_evaluate
+from bcsr.engine import Trainer, argument_parser, launch, train_or_evaluate
 from bcsr.engine.muon import Muon, orthogonalise
 from bcsr.modeling import load_model
+from bcsr.networks.model_file import ModelFile
+
+pytestmark = pytest.mark.usefixtures("no_graphs")
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +103,7 @@ def train_net(root, overrides):
             *flags,
             *overrides(more),
         ]
-        train_or_evaluate(default_config(), default_argument_parser().parse_args(arguments))
+        train_or_evaluate(default_config(), argument_parser().parse_args(arguments))
 
     return run
 
@@ -158,6 +161,9 @@ from detectron2.engine import default_argument_parser
 from detectron2.utils import comm
 from bcsr.config import default_config, merge_config
 from bcsr.engine import Trainer, launch
+from bcsr.modeling import saving
+
+saving._add_graphs = lambda *_: None
 
 def main(args):
     trainer = Trainer(merge_config(default_config(), args.config_file, args.opts))
@@ -208,33 +214,63 @@ def test_two_processes_agree_with_each_other_and_with_one(
         assert first["results"][task] == pytest.approx(figures, rel=1e-4)
 
 
-def test_the_example_extension_trains_evaluates_and_reads(root, labels, tmp_path, capsys):
-    example, output = root / "examples/mixer_head", tmp_path / "run"
-    options = ["SOLVER.MAX_ITER", "2", "SOLVER.IMS_PER_BATCH", "4", "MODEL.MIXER.LAYERS", "1"]
-    options += ["DATASETS.TEST", repr((labels,)), "OUTPUT_DIR", output]
-    subprocess.run(
-        [
-            sys.executable,
-            example / "train_net.py",
-            "--config-file",
-            example / "mixer.yaml",
-            *options,
-        ],
-        check=True,
-    )
-    assert json.loads((output / "results.json").read_text())[labels]["recognition"]["count"] == 9
+@pytest.mark.parametrize(
+    ("options", "backend"), [([], "nccl"), (["MODEL.DEVICE", "cpu"], "gloo"), (None, "gloo")]
+)
+def test_the_device_chooses_the_backend(root, tmp_path, monkeypatch, options, backend):
+    def start(name):
+        raise InterruptedError(name)
 
-    read = [
-        "read",
-        str(Path(labels).parent),
-        "--crops",
-        "--model",
-        str(output / "model_final.safetensors"),
-    ]
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "test")
+    monkeypatch.setenv("LOCAL_RANK", "0")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "set_device", lambda index: None)
+    monkeypatch.setattr(torch.distributed, "init_process_group", start)
+    (tmp_path / "cpu.yaml").write_text("MODEL: {DEVICE: cpu, OWN_KEY: 1}")
+    file = tmp_path / "cpu.yaml" if options is None else root / "configs/fast/reader.yaml"
+    with pytest.raises(InterruptedError, match=backend):
+        launch(print, argument_parser().parse_args(["--config-file", str(file), *(options or [])]))
+
+
+def test_several_gpus_cannot_be_asked_of_a_cpu(root):
+    arguments = ["--config-file", str(root / "configs/base.yaml"), "--num-gpus", "2"]
+    with pytest.raises(SystemExit, match="use torchrun"):
+        launch(print, argument_parser().parse_args([*arguments, "MODEL.DEVICE", "cpu"]))
+
+
+def test_a_missing_plugin_is_named(train_net):
+    with pytest.raises(SystemExit, match="--plugin absent: No module"):
+        train_net("--plugin", "absent")
+
+
+def test_the_example_extension_trains_and_then_reads_without_torch(
+    root, labels, tmp_path, capsys, without_torch
+):
+    example, output = root / "examples/mixer_head", tmp_path / "run"
+    plugin, path = str(example / "mixer_head.py"), output / "model_final.safetensors"
+    options = ["--config-file", example / "mixer.yaml", "--resume", "OUTPUT_DIR", output]
+    options += ["SOLVER.MAX_ITER", "2", "SOLVER.IMS_PER_BATCH", "4", "MODEL.MIXER.LAYERS", "1"]
+    options += ["DATASETS.TEST", repr((labels,))]
+    results = []
+    for command in (
+        [root / "tools/train_net.py", "--plugin", plugin],
+        [example / "train_net.py", "--eval-only"],
+    ):
+        subprocess.run([sys.executable, *command, *options], check=True)
+        results.append(json.loads((output / "results.json").read_text()))
+        (output / "results.json").unlink()
+    assert results[0] == results[1] and results[0][labels]["recognition"]["count"] == 9
+
+    read = ["read", str(Path(labels).parent), "--crops", "--model", str(path)]
+    done = without_torch(*read)
+    assert done.returncode == 0 and len(done.stdout.splitlines()) == 9
+
+    (file := ModelFile.read(path)).networks, file.graphs = {}, {}  # Now only torch can run it.
+    file.write(path)
     assert main(read) == 2
     assert "--plugin" in capsys.readouterr().err
-    assert main([*read, "--plugin", str(example / "mixer_head.py")]) == 0
-    assert len(capsys.readouterr().out.splitlines()) == 9
+    assert main([*read, "--plugin", plugin]) == 0
+    assert capsys.readouterr().out == done.stdout
 
 
 @pytest.mark.slow

@@ -7,6 +7,7 @@ from detectron2.config import get_cfg
 from detectron2.engine import DefaultPredictor, DefaultTrainer
 from detectron2.evaluation import inference_on_dataset
 from detectron2.modeling import build_model
+from skimage.metrics import peak_signal_noise_ratio
 
 import bcsr
 from bcsr.config import default_config, merge_config
@@ -15,14 +16,17 @@ from bcsr.data.writers import write_images
 from bcsr.engine import Trainer
 from bcsr.errors import InputError
 from bcsr.modeling import load_model
+from bcsr.text.charset import LATIN
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 TRAINABLE = sorted(
     str(path.relative_to(CONFIGS))
     for folder in ("ablation", "fast", "paper")
     for path in (CONFIGS / folder).rglob("*.yaml")
-    if path.stem != "bicubic"
+    if path.stem not in ("base", "bicubic")
 )
+
+pytestmark = pytest.mark.usefixtures("no_graphs")
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +88,15 @@ def test_hrnet_has_the_published_size_and_shapes(config, name, published):
 
 
 @pytest.mark.parametrize(
-    "name", ["fast/reader.yaml", "paper/tpg.yaml", "paper/bcsr.yaml", "paper/hrnet.yaml"]
+    "name",
+    [
+        "fast/reader.yaml",
+        "fast/spotter.yaml",
+        "fast/restorer.yaml",
+        "paper/tpg.yaml",
+        "paper/bcsr.yaml",
+        "paper/hrnet.yaml",
+    ],
 )
 def test_works_with_detectron2s_own_tools(config, labels, name):
     class Stock(DefaultTrainer):
@@ -98,6 +110,31 @@ def test_works_with_detectron2s_own_tools(config, labels, name):
     loader, evaluator = Trainer.build_test_loader(cfg, labels), Trainer.build_evaluator(cfg, labels)
     results = inference_on_dataset(predictor.model, loader, evaluator)
     assert next(iter(results.values()))["count"] == 3
+
+
+def test_the_sr_branch_is_scored_against_the_rectified_crop(config, labels):
+    cfg = config("paper/hrnet.yaml", {"DATASETS.TEST": (labels,), "TEST.SR_BRANCH": True})
+    model = build_model(cfg).eval().requires_grad_(False)
+    (batch,) = Trainer.build_test_loader(cfg, labels)
+    pairs = [(own["rectified"].numpy(), own["reconstructed"].numpy()) for own in model(batch)]
+    assert {image.shape for pair in pairs for image in pair} == {(3, 32, 100)}
+    wanted = np.mean([peak_signal_noise_ratio(*pair, data_range=1) for pair in pairs])
+    assert Trainer.test(cfg, model)["sr_branch"] == pytest.approx({"PSNR": wanted, "count": 3})
+    with pytest.raises(InputError, match="needs a model with"):
+        build_model(config("paper/crnn.yaml", {"TEST.SR_BRANCH": True}))
+
+
+def test_a_reader_is_evaluated_by_what_its_users_get(config, sign, tmp_path):
+    sign("Breakfast").rotate(180).save(tmp_path / "turned.png")
+    (tmp_path / "labels.txt").write_text("turned.png\tBreakfast\n")
+    cfg = config("fast/reader.yaml", {"DATASETS.TEST": (str(tmp_path / "labels.txt"),)})
+    cfg.MODEL.ALPHABET = (model := load_model("bcsr://reader")).alphabet.characters
+    assert Trainer.test(cfg, model.train())["recognition"]["accuracy"] == 100
+    assert model.training
+
+
+def test_the_fast_configs_hold_the_latin_alphabet(config):
+    assert config("fast/base.yaml").MODEL.ALPHABET == LATIN
 
 
 def test_adding_keys_changes_none_of_detectron2s():

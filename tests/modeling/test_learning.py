@@ -58,8 +58,8 @@ def test_tpg(config, crops, narrow):
 
 @pytest.mark.parametrize("narrow", SIZES)
 def test_bcsr(config, sign, narrow):
-    more = {"MODEL.SR.CHANNELS": [16], "MODEL.PRIOR.CHANNELS": [8, 8, 8, 16]} if narrow else {}
-    cfg = config("paper/bcsr.yaml", more, narrow)
+    more = {"MODEL.SR.CHANNELS": [], "MODEL.SR.WIDTH": 16, "MODEL.PRIOR.CHANNELS": [8, 8, 8, 16]}
+    cfg = config("paper/bcsr.yaml", more if narrow else {}, narrow)
     sharp = sign("EXIT")
     pair = Crop(np.asarray(sharp.reduce(3)), "EXIT", sharp=np.asarray(sharp))
     _, _, first, last = fit(cfg, [pair], 400, 4e-3 if narrow else 1e-3)

@@ -9,16 +9,13 @@ from detectron2.layers import ShapeSpec
 from detectron2.modeling import build_backbone, build_model
 from detectron2.structures import Instances
 
-from bcsr.engine import Checkpointer
-from bcsr.errors import WeightsError
-from bcsr.inference.folding import fold_batch_norm
-from bcsr.modeling import Features, Words, load_model, save_model, tiling
+from bcsr.modeling import Features, Words
 from bcsr.modeling.growth import grow_alphabet
 from bcsr.modeling.losses import learning_brightness_only, pixel_loss, tp_losses
 from bcsr.modeling.pooler import BezierPooler
 from bcsr.modeling.recognition_heads import AttentionHead, CRNNHead
 from bcsr.modeling.tp_transformer import TPTransformer
-from bcsr.modeling.weights import read_model, resolve
+from bcsr.modeling.weights import read_model
 from bcsr.structures import Alphabet, Beziers
 
 
@@ -109,36 +106,20 @@ def test_dont_care_regions_give_no_loss(config, name):
     assert total(boxes([-9, -9, 200, 200])) == 0 < total(boxes())
 
 
-def test_tiles_leave_no_seams(model, monkeypatch):
-    backbone, images = model.spotter.backbone, torch.randn(1, 3, 64, 1088)
-    monkeypatch.setattr(tiling, "_TILE", 32)
-    monkeypatch.setattr(tiling, "_MARGIN", 64)
-    local = torch.nn.Sequential(backbone.stem, backbone.stages[0])
-    local.output_shape = lambda: {"p2": ShapeSpec(channels=32, stride=4)}
-    local.register_forward_hook(lambda module, inputs, output: {"p2": output})
-    with torch.no_grad():
-        torch.testing.assert_close(
-            tiling.in_tiles(local, images, torch.neg), local(-images), atol=1e-3, rtol=1e-3
-        )
+def test_painting_a_prior_and_looking_it_up_by_place_agree():
+    transformer = TPTransformer(classes=5, channels=[8] * 4, placement="curve").eval()
+    prior = torch.linspace(0, 1, 12)[None, :, None] * torch.rand(5)
+    rows, columns = torch.meshgrid(torch.arange(16) + 0.5, torch.arange(64) + 0.5, indexing="ij")
+    places = torch.stack([(columns - 8) / 24, (rows - 4) / 8], 2)[None]
+    painted = transformer(prior, boxes([8, 4, 32, 12]), (16, 64))
+    assert painted.any()
+    torch.testing.assert_close(transformer.at(prior, places), painted, atol=1e-4, rtol=0)
 
 
-@pytest.mark.parametrize("name", ["reader", "spotter"])
-def test_folding_batch_norm_changes_no_result(sign, name):
-    model = load_model(f"bcsr://{name}").requires_grad_(False)
-    inputs = [
-        {
-            "image": torchvision.transforms.functional.pil_to_tensor(
-                sign({"Bazaar": (40, 30)}, (200, 96))
-            )
-        }
-    ]
-    (before,) = model(inputs)
-    fold_batch_norm(model)
-    (after,) = model(inputs)
-    assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in model.modules())
-    torch.testing.assert_close(
-        after["instances"].scores, before["instances"].scores, atol=1e-3, rtol=0
-    )
+def test_frozen_stages_keep_their_weights(config):
+    backbone = build_backbone(config("fast/spotter.yaml", {"MODEL.BACKBONE.FROZEN_STAGES": 2}))
+    frozen = [name for name, weight in backbone.named_parameters() if not weight.requires_grad]
+    assert {name[:8] for name in frozen} == {"stem.0.w", "stem.1.w", "stem.1.b", "stages.0"}
 
 
 def test_a_torchvision_resnet_starts_the_backbone(config, tmp_path):
@@ -152,61 +133,14 @@ def test_a_torchvision_resnet_starts_the_backbone(config, tmp_path):
     )
 
 
-def test_a_grown_reader_reads_as_before(model, sign):
+def test_a_grown_reader_reads_as_before(sign):
     cfg, tensors = read_model("bcsr://reader")
-    old, new = Alphabet(), Alphabet().extended("äßЖ")
+    new = (old := Alphabet(cfg.MODEL.ALPHABET)).extended("äßǎЖ")
     cfg.MODEL.ALPHABET, cfg.MODEL.DEVICE = new.characters, "cpu"
     grown = build_model(cfg).eval()
     grown.load_state_dict(grow_alphabet(tensors, grown.state_dict(), old, new))
     image = torchvision.transforms.functional.pil_to_tensor(sign("Bazaar"))
     assert new.decode(grown([{"image": image}])[0]["instances"].pred_texts[0].tolist()) == "Bazaar"
-
-
-def test_the_shipped_weights_are_small_half_precision_and_share_one_reader():
-    names = "reader", "restorer", "spotter"
-    reader, restorer, spotter = (read_model(f"bcsr://{name}")[1] for name in names)
-    assert sum(resolve(f"bcsr://{name}").stat().st_size for name in names) < 25e6
-    assert {t.dtype for own in (reader, restorer, spotter) for t in own.values()} == {
-        torch.half,
-        torch.long,
-    }
-    for name, tensor in reader.items():
-        assert torch.equal(restorer[f"prior_generator.reader.{name}"], tensor)
-        assert name.startswith("proposal_head") or torch.equal(spotter[name], tensor)
-
-
-def test_weights_that_do_not_fit_are_refused_with_the_reason(config, tmp_path):
-    cfg, path = config("fast/reader.yaml"), tmp_path / "model.safetensors"
-    model = build_model(cfg)
-    with pytest.raises(WeightsError, match="does not fit"):
-        Checkpointer(model, cfg).load("bcsr://reader")
-
-    other = config("fast/reader.yaml")
-    other.MODEL.ALPHABET = cfg.MODEL.ALPHABET[::-1]
-    save_model(path, model, other)
-    with pytest.raises(WeightsError, match=r"another MODEL\.ALPHABET"):
-        Checkpointer(model, cfg).load(str(path))
-
-    for metadata, reason in (
-        ({"format_version": "2"}, "format version 2"),
-        (None, "not a bcsr model"),
-    ):
-        safetensors.torch.save_file({}, path, metadata)
-        with pytest.raises(WeightsError, match=reason):
-            load_model(path)
-
-
-@pytest.mark.parametrize("name", ["model.pth", "model.pkl"])
-def test_weights_run_no_code(config, tmp_path, name):
-    class Payload:
-        def __reduce__(self):
-            return open, (str(tmp_path / "ran"), "w")
-
-    torch.save({"model": Payload()}, tmp_path / name)
-    cfg = config("fast/reader.yaml")
-    with pytest.raises(WeightsError, match=name):
-        Checkpointer(build_model(cfg), cfg).load(str(tmp_path / name))
-    assert not (tmp_path / "ran").exists()
 
 
 def test_a_readers_losses_teach_no_colour():
