@@ -202,7 +202,7 @@ def _breaks(rows: list[Row], left: Side, right: Side) -> Iterator[int]:
                 right.runs_on(k) and right.lines[k - 1].x1 >= above[-1].x1 and not heading
             )
             if title or i in (1, len(rows) - 1) or not goes_on:
-                yield i
+                yield from (i, i + heading)
 
 
 def _tables(rows: list[Row], gutter: _Gutter, left: Side, right: Side) -> Iterator[int]:

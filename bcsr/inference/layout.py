@@ -14,7 +14,7 @@ import shapely
 from bcsr.curves.bands import Band
 
 from .columns import Row, blocks
-from .sides import Box, median
+from .sides import Box, Side, median
 
 Paragraph = list[list[int]]
 
@@ -22,6 +22,7 @@ _LEVEL = np.radians(18)  # How far a line may stray from the page's direction.
 _ARC = np.radians(20)  # Between the two halves of a line that is no longer straight.
 _STACKED = 0.9  # The least length of each stacked letter, in widths of its band.
 _JOIN = 2.5  # The widest gap within an arc, in text heights.
+_APART = 4  # The gap from which two lines may be separate signs.
 
 
 class _Lines(NamedTuple):
@@ -77,6 +78,7 @@ def _arrange(lines: _Lines, texts: Sequence[str], members: np.ndarray) -> list[P
     level[[i for chain in chains for i in chain]] = False
     boxes = _boxes(spine[level], heights[level], members[level], texts)
     paragraphs = [paragraph for block in blocks(boxes) for paragraph in _paragraphs(block)]
+    _part_signs(paragraphs)
     ordered = [[[box.number for box in row] for row in paragraph] for paragraph in paragraphs]
     if not chains:
         return ordered
@@ -157,6 +159,20 @@ def _paragraphs(rows: list[Row]) -> list[list[Row]]:
             paragraphs.append([])
         paragraphs[-1].append(row)
     return paragraphs
+
+
+def _part_signs(paragraphs: list[list[Row]]) -> None:
+    """Words far apart in the page's only such row are abreast by chance. Each gets its own row."""
+    spread = [
+        (rows, k)
+        for rows in paragraphs
+        for k, row in enumerate(rows)
+        if any(b.x0 - a.x1 > _APART * max(a.height, b.height) for a, b in pairwise(row))
+    ]
+    if len(spread) == 1:
+        ((rows, k),) = spread
+        if all(Side([box]).is_wordy for box in rows[k]):
+            rows[k : k + 1] = [[box] for box in rows[k]]
 
 
 def _chains(spine: np.ndarray, heights: np.ndarray, loose: np.ndarray) -> list[list[int]]:

@@ -68,11 +68,12 @@ class Side:
         return flowing > 0.3 and median([line.text.count(" ") for line in self.full]) >= 2
 
     def runs_on(self, k: int) -> bool:
-        """Whether line k goes on with the sentence of the line before."""
-        if not 0 < k < len(self):
+        """Whether line k starts in lower case, with a word that did not fit the line before."""
+        if not (0 < k < len(self) and self.lines[k].text[:1].islower()):
             return False
-        before = self.lines[k - 1]
-        return self.lines[k].text[:1].islower() and before.x1 - before.x0 >= 0.7 * self.width
+        room = self.width - (self.lines[k - 1].x1 - self.lines[k - 1].x0)
+        word = self.lines[k].text.partition(" ")[0]
+        return room < (len(word) + 2) * self.width / max(self.letters, 1)
 
     def below(self, y: float) -> int:
         """The number of the first line under this level."""
@@ -132,7 +133,8 @@ def _runs_past(prose: Side, other: Side) -> bool:
     """Whether sentences run on past the other side's lines, where a table would start new rows."""
     beside = other.abreast(prose)
     passed = sum(prose.runs_on(prose.nearest(line.y)) for line in beside)
-    return prose.letters >= 25 and passed > max(len(beside) / 2, 1)
+    wrapped = len(prose.full) > 0.75 * len(prose)
+    return wrapped and prose.letters >= 25 and passed > max(0.6 * len(beside), 1)
 
 
 def _out_of_step(first: Side, second: Side) -> bool:

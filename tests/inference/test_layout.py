@@ -220,3 +220,14 @@ def test_any_lines_come_back_once_each():
 def test_thousands_of_lines_in_many_columns():
     rng = Random(0)
     assert_order([row for k in range(40) for row in column(rng, 440 * k, 0, 40, 50)], noise=0)
+
+
+def test_a_glossary_in_lower_case_is_read_row_by_row():
+    rng = Random(0)
+    meanings = (sentences(rng, 2).lower()[: rng.randint(25, 60)].strip() for _ in range(30))
+    assert_order([[line("term", 0, PITCH * k), line(text, 200, PITCH * k)] for k, text in enumerate(meanings)])
+
+
+def test_two_signs_abreast_are_two_lines_but_a_total_is_one():
+    assert_order([[line("Fresh fish", 0, 0)], [line("Platform 2", 400, 3)]])
+    assert_order([[line("TOTAL", 0, 0), line("4.50", 400, 3)]])
