@@ -80,7 +80,7 @@ def _add_page(pdf: PdfFile, font: str, result: Result, pages: Source | None) -> 
     placement = np.array([[x, 0], [0, -y], [-x * window[0], y * window[3]]])
     text = add_text(pdf, font, paragraphs(result), placement)
     resources = f"/XObject << /Page {picture.reference} /Text {text} >>"
-    pdf.add_page(*size, resources, _show(picture, size) + "/Text Do")
+    pdf.add_page(size, resources, _show(picture, size) + "/Text Do")
 
 
 def _add_unread(pdf: PdfFile, pages: Source, numbers: range) -> None:
@@ -91,9 +91,9 @@ def _add_unread(pdf: PdfFile, pages: Source, numbers: range) -> None:
         except ImageError:
             font = "/Font << /Note << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>"
             note = f"BT /Note 12 Tf 72 770 Td (Page {number} of the input cannot be shown.) Tj ET"
-            pdf.add_page(*_A4, font, note)
+            pdf.add_page(_A4, font, note)
         else:
-            pdf.add_page(*size, f"/XObject << /Page {picture.reference} >>", _show(picture, size))
+            pdf.add_page(size, f"/XObject << /Page {picture.reference} >>", _show(picture, size))
 
 
 def _within_limits(size: np.ndarray) -> np.ndarray:

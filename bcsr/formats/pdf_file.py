@@ -1,6 +1,7 @@
 """A PDF that is written object by object, so that no page stays in memory."""
 
 import zlib
+from collections.abc import Iterable
 from typing import BinaryIO
 
 _CATALOG, _PAGES = "1 0 R", "2 0 R"
@@ -33,8 +34,9 @@ class PdfFile:
         """Write a stream with Flate, and give its reference."""
         return self.add(f"{entries} /Filter /FlateDecode", zlib.compress(stream))
 
-    def add_page(self, width: float, height: float, resources: str, content: str) -> None:
-        """Write the next page, with its size in points."""
+    def add_page(self, size: Iterable[float], resources: str, content: str) -> None:
+        """Write the next page, with its width and height in points."""
+        width, height = size
         contents = self.add_compressed(content.encode())
         entries = f"/Type /Page /Parent {_PAGES} /MediaBox [0 0 {width:.4f} {height:.4f}]"
         self._pages.append(self.add(f"{entries} /Resources << {resources} >> /Contents {contents}"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from .pdf_file import PdfFile
 
@@ -31,7 +31,18 @@ def add_file(pdf: PdfFile, image: Image.Image, data: bytes) -> str:
         space = f"[/ICCBased {pdf.add_compressed(profile, f'/N {channels}')}]"
     if image.format == "PNG":
         return _add_png(pdf, data, space)
-    return pdf.add(f"{_entries(*image.size, space, 8)} /Filter /DCTDecode", data)
+    return pdf.add(f"{_entries(*image.size, space, 8)} /Filter /DCTDecode", _unlocated(image, data))
+
+
+def _unlocated(image: Image.Image, jpeg: bytes) -> bytes:
+    """A JPEG, less its metadata if that says where it was taken: no PDF viewer would show that."""
+    if ExifTags.IFD.GPSInfo in image.getexif() or b"GPS" in image.info.get("xmp", b""):
+        for kind, content in getattr(image, "applist", ()):
+            if kind == "APP1":
+                jpeg = jpeg.replace(
+                    b"\xff\xe1" + struct.pack(">H", len(content) + 2) + content, b""
+                )
+    return jpeg
 
 
 def add_pixels(pdf: PdfFile, pixels: np.ndarray) -> str:
@@ -39,11 +50,11 @@ def add_pixels(pdf: PdfFile, pixels: np.ndarray) -> str:
     red, green, blue = cv2.split(pixels)
     if not (np.array_equal(red, green) and np.array_equal(red, blue)):
         plane, space = cv2.merge([blue, green, red]), _SPACES[3]
-    elif cv2.countNonZero(cv2.inRange(red, 1, 254)):  # type: ignore[call-overload]
+    elif cv2.countNonZero(cv2.inRange(red, 1, 254)):
         plane, space = red, _SPACES[1]
     else:
-        entries = _entries(*red.shape[::-1], _SPACES[1], 1)
-        return pdf.add_compressed(np.packbits(red, 1).tobytes(), entries)
+        entries = _entries(red.shape[1], red.shape[0], _SPACES[1], 1)
+        return pdf.add_compressed(np.packbits(red > 0, 1).tobytes(), entries)
     return _add_png(pdf, cv2.imencode(".png", plane)[1].tobytes(), space)
 
 

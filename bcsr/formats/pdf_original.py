@@ -20,6 +20,7 @@ import pypdfium2 as pdfium
 import pypdfium2.raw as api
 import shapely
 
+from bcsr.errors import ImageError
 from bcsr.imaging.images import named_errors
 from bcsr.imaging.pdf import Pdf
 
@@ -56,7 +57,7 @@ class Original(Pdf):
         for result in results:
             words, placement = self._new_text(result)
             text = f"/Text {add_text(carrier, font, words, placement)}" if words else ""
-            carrier.add_page(72, 72, f"/XObject << {text} >>", "")
+            carrier.add_page((72, 72), f"/XObject << {text} >>", "")
             numbers.append(result.page)
         carrier.finish()
 
@@ -72,13 +73,16 @@ class Original(Pdf):
                 if not others:
                     copy = stack.enter_context(pikepdf.new())
                     copy.pages.extend(pages[number - 1] for number in numbers)
-            copy.save(
-                file,
-                compress_streams=False,
-                fix_metadata_version=False,
-                encryption=copy.is_encrypted,
-                deterministic_id=not copy.is_encrypted,
-            )
+            try:
+                copy.save(
+                    file,
+                    compress_streams=False,
+                    fix_metadata_version=False,
+                    encryption=copy.is_encrypted,
+                    deterministic_id=not copy.is_encrypted,
+                )
+            except pikepdf.PdfError as error:
+                raise ImageError(f"{self._name}: the PDF is too damaged to copy") from error
 
     def _new_text(self, result: Result) -> tuple[list[list[list[Span]]], np.ndarray]:
         """The words that a result's page does not yet hold as text, and their `placement`."""
@@ -134,7 +138,7 @@ def _without(words: list[list[list[Span]]], letters: np.ndarray) -> list[list[li
 
 def _underlay(copy: pikepdf.Pdf, page: pikepdf.Page, form: pikepdf.Object, number: int) -> None:
     """Draws a form first, where no state that the page leaves behind can move it."""
-    taken = page.resources.get("/XObject", {})  # Pages may share these.
+    taken = page.resources.get("/XObject", pikepdf.Dictionary())  # Pages may share these.
     name = next(name for k in count() if (name := f"/BcsrText{number}.{k}") not in taken)
     page.add_resource(form, pikepdf.Name.XObject, pikepdf.Name(name))
     page.contents_add(copy.make_stream(f"{name} Do\n".encode()), prepend=True)

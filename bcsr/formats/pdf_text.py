@@ -26,6 +26,7 @@ ADVANCE, ASCENT, DESCENT = 500, 800, 200  # In thousandths of the font's size.
 
 _TILT = 0.5  # How far a word may rise from end to end and still be set level, in its heights.
 _BEND = 0.25  # How far its middle may stray from a straight line.
+_SPACE = 0.25  # The least gap between two words, under which viewers take them for one.
 _SIMILAR = 1.5  # The ratio up to which two heights count as one size of type.
 _DROP = (ASCENT - DESCENT) / 2000  # From the middle of the text to its baseline.
 _UNBOUNDED = "/BBox [-1000000 -1000000 1000000 1000000]"
@@ -101,7 +102,7 @@ def add_text(
     form = f"/Type /XObject /Subtype /Form {_UNBOUNDED}"
     fonts, forms, operators = f"/Font << {FONT} {font} >>", [], []
     for paragraph in paragraphs:
-        lines = [_evened([_measured(span) for span in line]) for line in paragraph if line]
+        lines = [_evened(_spaced(list(map(_measured, line)))) for line in paragraph if line]
         usual = median([word.height for line in lines for word in line] or [1])
         for word in (word for line in lines for word in line):
             word = word._replace(height=_either(usual, word.height))
@@ -125,6 +126,21 @@ def _measured(span: Span) -> _Word:
     cuts = list(zip(points[: len(points) // 2], reversed(points), strict=False))
     height = sum(abs(top - bottom) for top, bottom in cuts) / len(cuts)
     return _Word(span.text, [(top + bottom) / 2 for top, bottom in cuts], max(height, 1))
+
+
+def _spaced(line: list[_Word]) -> list[_Word]:
+    """A line's words, cut back at those ends that come too near the next or overlap it."""
+    space = _SPACE * median(word.height for word in line)
+    if all(len(word.text) == 1 for word in line):  # These would pass for one spaced-out word.
+        space *= 2
+    gaps = (((b.spine[0] - a.spine[-1]) / _unit(a.chord)).real for a, b in pairwise(line))
+    cuts = [0, *(max(space - gap, 0) / 2 for gap in gaps), 0]
+    spaced = []
+    for word, ends in zip(line, pairwise(cuts), strict=True):
+        start, end = (min(cut / max(abs(word.chord), 1), 0.45) for cut in ends)
+        spine = [word.at(start + (1 - start - end) * k / 4) for k in range(5)]
+        spaced.append(_Word(word.text, spine, word.height))
+    return spaced
 
 
 def _evened(line: list[_Word]) -> list[_Word]:
@@ -165,7 +181,7 @@ def _level(word: _Word, text: str) -> str:
     """Sets text where the word would lie if it ran along the nearest edge of the page."""
     axis = _axis(word.chord)
     chord = axis * (word.chord / axis).real
-    start = word.at(0.5) - chord / 2
+    start = (word.at(0.5) if _is_bent(word) else word.centre) - chord / 2
     return _show(text, start, chord / len(word.text), word.height)
 
 

@@ -69,8 +69,15 @@ def draw_words(
     if not crowded:
         for anchor, size, text in zip(anchors.tolist(), sizes.tolist(), texts, strict=True):
             x = min(anchor[0], max(picture.width - _font(size).getlength(text) - 2, 0))
-            style = {"stroke_width": 2, "stroke_fill": "black"}
-            pen.text((x, anchor[1]), text, "white", _font(size), "ld", **style)
+            pen.text(
+                (x, anchor[1]),
+                text,
+                "white",
+                _font(size),
+                "ld",
+                stroke_width=2,
+                stroke_fill="black",
+            )
         return np.asarray(picture)
 
     copy = Image.new("RGB", picture.size, "white")
@@ -100,8 +107,9 @@ def _typeset(page: Image.Image, polygon: np.ndarray, text: str, colour: str) -> 
     """Writes text where a (40, 2) polygon lies, at its angle and as large as fits."""
     run, rise = (polygon[19] + polygon[20] - polygon[0] - polygon[39]) / 2
     height = np.linalg.norm(polygon[10] - polygon[29])
-    fitting = 100 * max(math.hypot(run, rise), height) / max(_font(100).getlength(text), 1)
-    font = _font(int(np.clip(min(height, fitting), 7, 200)))
+    room = max(math.hypot(run, rise) - height / 4, height / 2)  # Outlines take in the spaces.
+    fitting = 100 * room / max(_font(100).getlength(text), 1)
+    font = _font(int(np.clip(min(0.85 * height, fitting), 7, 200)))
     mask = Image.new("L", (int(font.getlength(text)) + 4, int(1.5 * font.size)))
     ImageDraw.Draw(mask).text((mask.width / 2, mask.height / 2), text, 255, font, "mm")
     if abs(angle := math.degrees(math.atan2(-rise, run))) > 2:

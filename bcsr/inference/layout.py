@@ -9,19 +9,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from bcsr.curves.bands import Band
 
 from .columns import Row, blocks
+from .insets import LEVEL, chain_lines, find_rings, group_chains
 from .sides import Box, Side, median
 
 Paragraph = list[list[int]]
 
-_LEVEL = np.radians(18)  # How far a line may stray from the page's direction.
 _ARC = np.radians(20)  # Between the two halves of a line that is no longer straight.
 _STACKED = 0.9  # The least length of each stacked letter, in widths of its band.
-_JOIN = 2.5  # The widest gap within an arc, in text heights.
 _APART = 4  # The gap from which two lines may be separate signs.
 
 
@@ -70,32 +68,32 @@ def _arrange(lines: _Lines, texts: Sequence[str], members: np.ndarray) -> list[P
     turn = np.exp(-1j * _direction(chords, abs(chords) * np.where(bent, 0.3, 1)))
     spine, chords = spine * turn, chords * turn
     # A lone letter shows its direction poorly.
-    leeway = np.where(abs(chords) < 2 * heights, 2 * _LEVEL, _LEVEL)
+    leeway = np.where(abs(chords) < 2 * heights, 2 * LEVEL, LEVEL)
     loose = bent | stacked | (abs(np.angle(chords)) > leeway)
 
-    chains = _chains(spine, heights, loose) if loose.any() else []
-    level = ~loose
-    level[[i for chain in chains for i in chain]] = False
+    insets, level = [], ~loose
+    if loose.any():
+        chains = chain_lines(spine, heights, loose)
+        rings = [ring for ring in find_rings(chains, spine, heights) if len(ring) < len(members)]
+        ringed = {i for ring in rings for i in ring}
+        chains = list(filter(None, ([i for i in chain if i not in ringed] for chain in chains)))
+        signs = group_chains(chains, spine, heights, bent | stacked)
+        for group in [[[i] for i in ring] for ring in rings] + signs:
+            own = [i for chain in group for i in chain]
+            level[own] = False
+            inner = [[members[chain].tolist() for chain in group]]
+            if len(group) > 1 and len(own) < len(members):
+                inner = _arrange(lines, texts, members[own])
+            points, reach = spine[own].ravel(), heights[own].mean() / 4
+            if len(group) == 1 and not stacked[own].all():
+                points = points[[len(points) // 2]]  # An arc stands at its apex.
+            top, bottom = points.imag.min() - reach, points.imag.max() + reach
+            insets.append(_Inset(top, bottom, points.real.min(), inner))
+
     boxes = _boxes(spine[level], heights[level], members[level], texts)
     paragraphs = [paragraph for block in blocks(boxes) for paragraph in _paragraphs(block)]
     _part_signs(paragraphs)
-    ordered = [[[box.number for box in row] for row in paragraph] for paragraph in paragraphs]
-    if not chains:
-        return ordered
-
-    insets = []
-    for group in _groups(chains, spine, heights, bent | stacked):
-        flat = [i for chain in group for i in chain]
-        inner = [[members[chain].tolist() for chain in group]]
-        if len(group) > 1 and len(flat) < len(members):
-            inner = _arrange(lines, texts, members[flat])
-        points = spine[flat]
-        if len(group) == 1 and not stacked[flat].all():
-            points = points.ravel()[[points.size // 2]]  # An arc stands at its apex.
-        reach = heights[flat].mean() / 4
-        top, bottom = points.imag.min() - reach, points.imag.max() + reach
-        insets.append(_Inset(top, bottom, points.real.min(), inner))
-    return _merge(ordered, [paragraph[0][0].y for paragraph in paragraphs], insets)
+    return _merge(paragraphs, insets)
 
 
 def _direction(chords: np.ndarray, weights: np.ndarray) -> float:
@@ -105,7 +103,7 @@ def _direction(chords: np.ndarray, weights: np.ndarray) -> float:
     votes = np.bincount(np.rint((angles + np.pi) * 18 / np.pi).astype(int) % 36, weights, 36)
     votes = 2 * votes + votes.take(range(-1, 35)) + votes.take(range(1, 37), mode="wrap")
     mode = tried[(votes * (2 + np.cos(tried))).argmax()]
-    near = np.cos(angles - mode) > np.cos(_LEVEL)
+    near = np.cos(angles - mode) > np.cos(LEVEL)
     return float(np.angle((chords * weights)[near].sum()))
 
 
@@ -175,61 +173,6 @@ def _part_signs(paragraphs: list[list[Row]]) -> None:
             rows[k : k + 1] = [[box] for box in rows[k]]
 
 
-def _chains(spine: np.ndarray, heights: np.ndarray, loose: np.ndarray) -> list[list[int]]:
-    """The runs of lines that go on from each other's ends and hold a `loose` one."""
-    first, second = np.exp(1j * np.angle(np.diff(spine))).T
-    half_bend = np.exp(0.5j * np.angle(second / first))
-    entering, leaving = first / half_bend, second * half_bend
-    tree = shapely.STRtree(_points(spine[:, 0]))
-    i, j = tree.query(_points(spine[:, 2]), "dwithin", _JOIN * heights)
-    gaps = (spine[j, 0] - spine[i, 2]) / (leaving[i] * np.sqrt(entering[j] / leaving[i]))
-    small, large = np.minimum(heights[i], heights[j]), np.maximum(heights[i], heights[j])
-    fits = (abs(gaps.imag) < small / 2) & (gaps.real > -small) & (large < 1.6 * small)
-    fits &= (i != j) & ((entering[j] / leaving[i]).real > 0.6)
-
-    ending = {k: [k] for k in range(len(spine))}
-    starting = dict(ending)
-    for _, a, b in sorted(zip(abs(gaps[fits]), i[fits].tolist(), j[fits].tolist(), strict=True)):
-        if a in ending and b in starting and ending[a] is not starting[b]:
-            chain = ending.pop(a)
-            chain += starting.pop(b)
-            ending[chain[-1]] = chain
-    return [chain for chain in starting.values() if loose[chain].any()]
-
-
-def _groups(
-    chains: list[list[int]], spine: np.ndarray, heights: np.ndarray, alone: np.ndarray
-) -> list[list[list[int]]]:
-    """Straight chains that run side by side, as the lines of one tilted label do, put together."""
-    ends = np.array([[spine[chain[0], 0], spine[chain[-1], 2]] for chain in chains])
-    chords, sizes = ends[:, 1] - ends[:, 0], heights[[chain[0] for chain in chains]]
-    turns = [
-        np.angle(np.diff(spine[chain, ::2]).ravel() * c.conj())
-        for chain, c in zip(chains, chords, strict=True)
-    ]
-    straight = np.array(
-        [
-            abs(t).max() < _LEVEL / 2 and not alone[c].any()
-            for c, t in zip(chains, turns, strict=True)
-        ]
-    )
-    segments = shapely.linestrings(np.stack([ends.real, ends.imag], -1))
-    i, j = shapely.STRtree(segments).query(segments, "dwithin", _JOIN * sizes)
-    together = straight[i] & straight[j] & (abs(np.angle(chords[i] * chords[j].conj())) < _LEVEL)
-    groups = [[k] for k in range(len(chains))]
-    for a, b in zip(i[together].tolist(), j[together].tolist(), strict=True):
-        if groups[a] is not groups[b]:
-            small, large = sorted((groups[a], groups[b]), key=len)
-            large += small
-            for k in small:
-                groups[k] = large
-    return [[chains[k] for k in group] for first, group in enumerate(groups) if group[0] == first]
-
-
-def _points(points: np.ndarray) -> np.ndarray:
-    return shapely.points(points.real, points.imag)
-
-
 class _Inset(NamedTuple):
     top: float
     bottom: float
@@ -237,18 +180,19 @@ class _Inset(NamedTuple):
     paragraphs: list[Paragraph]
 
 
-def _merge(paragraphs: list[Paragraph], tops: list[float], insets: list[_Inset]) -> list[Paragraph]:
+def _merge(paragraphs: list[list[Row]], insets: list[_Inset]) -> list[Paragraph]:
     """Puts each inset before the first paragraph that starts lower. Those abreast go rightwards."""
     shelves: list[list[_Inset]] = []
     for inset in sorted(insets):
         if not shelves or inset.top > shelves[-1][0].bottom:
             shelves.append([])
         shelves[-1].append(inset)
+    numbers = [[[box.number for box in row] for row in rows] for rows in paragraphs]
     merged, done = [], 0
     for shelf in shelves:
-        while done < len(tops) and tops[done] < shelf[0].top:
-            merged.append(paragraphs[done])
+        while done < len(paragraphs) and paragraphs[done][0][0].y < shelf[0].top:
+            merged.append(numbers[done])
             done += 1
         for inset in sorted(shelf, key=lambda inset: inset.left):
             merged += inset.paragraphs
-    return merged + paragraphs[done:]
+    return merged + numbers[done:]

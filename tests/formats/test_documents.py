@@ -75,12 +75,15 @@ def test_hocr_is_xml_with_each_word_in_its_box(page):
 
 
 @pytest.mark.skipif(not shutil.which("hocr-check"), reason="needs hocr-tools")
-def test_hocr_tools_accept_hocr(page, tmp_path):
-    (path := tmp_path / "a.hocr").write_bytes(written("hocr", page("Grüße aus", "Köln", "", "x")))
+@pytest.mark.parametrize("slope", [0, 0.8])
+def test_hocr_tools_accept_hocr(page, tmp_path, slope):
+    slanted = np.array([[1, slope], [0, 1]])
+    result = page("Grüße aus", "Köln am Rhein", "", "x", move=lambda p: p @ slanted)
+    (path := tmp_path / "a.hocr").write_bytes(written("hocr", result))
     run = {"capture_output": True, "encoding": "utf-8", "check": True}
     verdicts = subprocess.run(["hocr-check", path], **run).stderr.splitlines()
     assert len(verdicts) > 10 and all(line.startswith("ok") for line in verdicts)
-    assert subprocess.run(["hocr-lines", path], **run).stdout == "Grüße aus\nKöln\nx\n"
+    assert subprocess.run(["hocr-lines", path], **run).stdout == result.text + "\n"
 
 
 def test_a_crops_one_word_is_cut_into_its_lines_and_words(page):

@@ -16,6 +16,7 @@ from PIL import ExifTags, Image, ImageCms
 from bcsr.errors import ImageError
 from bcsr.formats import write_document
 from bcsr.imaging.images import read_image
+from bcsr.inference.results import Word
 
 pytestmark = pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs Poppler")
 
@@ -223,3 +224,19 @@ def test_a_missing_input_is_named_unless_the_page_is_restored(page, tmp_path):
     with pytest.raises(ImageError, match=r"gone\.png"):
         result.to_pdf()
     assert pdftotext(replace(result, image=NOISE).to_pdf()).split() == ["word"]
+
+
+@pytest.mark.parametrize("text", ["section 10 makes it a rule of the road", "1 2 3"])
+def test_words_whose_outlines_overlap_keep_their_spaces(page, text):
+    result = page(text)
+    grow = np.array([-7, -2, 2, 7, 7, 2, -2, -7])[:, None] * (1, 0)
+    words = [Word.along(word.text, 1, word.bezier + grow, (600, 400)) for word in result.words]
+    assert pdftotext(replace(result, words=words).to_pdf(NOISE)).strip() == text
+
+
+def test_a_photos_location_stays_out(page):
+    (exif := Image.Exif())[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSMapDatum: "at home"}
+    jpeg = encoded(Image.fromarray(NOISE), "JPEG", exif=exif)
+    data = searchable([page()], jpeg)
+    assert b"at home" in jpeg and b"at home" not in data
+    np.testing.assert_array_equal(stored(data)[0], read_image(jpeg))

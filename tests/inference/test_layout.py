@@ -225,9 +225,20 @@ def test_thousands_of_lines_in_many_columns():
 def test_a_glossary_in_lower_case_is_read_row_by_row():
     rng = Random(0)
     meanings = (sentences(rng, 2).lower()[: rng.randint(25, 60)].strip() for _ in range(30))
-    assert_order([[line("term", 0, PITCH * k), line(text, 200, PITCH * k)] for k, text in enumerate(meanings)])
+    assert_order(
+        [
+            [line("term", 0, PITCH * k), line(text, 200, PITCH * k)]
+            for k, text in enumerate(meanings)
+        ]
+    )
 
 
 def test_two_signs_abreast_are_two_lines_but_a_total_is_one():
     assert_order([[line("Fresh fish", 0, 0)], [line("Platform 2", 400, 3)]])
     assert_order([[line("TOTAL", 0, 0), line("4.50", 400, 3)]])
+
+
+def test_a_seal_is_read_whole_before_the_sign_beside_it():
+    seal = [arc("HARBOUR MARKET", 120, -170, -10)], [line("Fresh fish", -50, -10)]
+    sign = [[line(text, 250, 70 * k - 80)] for k, text in enumerate(("Ferry", "Platform", "Open"))]
+    assert_order([*seal, [arc("SINCE 1896", 120, 130, 50, False)], *sign])
