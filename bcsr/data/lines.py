@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bcsr.curves.bernstein import bernstein, outline
+from bcsr.curves.ribbons import INSET
 
 from .records import Record, Word
 
@@ -75,8 +76,19 @@ def chain_words(curves: np.ndarray, legible: np.ndarray, join: bool = True) -> L
             preceded.add(b)
     lines = [_line(curves[chain]) for chain in _chains(np.flatnonzero(legible), following)]
     loose = [a not in following and b not in preceded for a, b in zip(first, second, strict=True)]
-    gaps = between(curves[first[loose]][:, [3, 4]], curves[second[loose]][:, [0, 7]])
+    # A gap takes in the ends of its words, which their ribbons stop short of.
+    before, after = curves[first[loose]], curves[second[loose]]
+    gaps = between(
+        _inside(before[:, [3, 4]], before[:, [2, 5]]), _inside(after[:, [0, 7]], after[:, [1, 6]])
+    )
     return Lines(np.concatenate([curves[:0], *lines]), np.concatenate([curves[~legible], gaps]))
+
+
+def _inside(ends: np.ndarray, inner: np.ndarray) -> np.ndarray:
+    """(K, 2, 2) rungs at the ends of words, moved towards others as far as a ribbon is inset."""
+    height = np.linalg.norm(ends[:, :1] - ends[:, 1:], axis=2, keepdims=True)
+    distance = np.linalg.norm(inner - ends, axis=2, keepdims=True).clip(min=1e-6)
+    return ends + (inner - ends) * np.minimum(INSET * height / distance, 1)
 
 
 def _neighbours(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -94,6 +106,8 @@ def _neighbours(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     advances = ((middles.mean(1) - middles.mean(1)[:, None]) / leaving[:, None]).real > 0
     may = advances & (gap > -0.7) & (gap < FAR) & (offset < 0.5) & (abs(turn) < 1)
     sure = (gap < NEAR) & (offset < 0.33) & (abs(turn) < 0.75) & (likeness > 0.55)
+    # A short word with no ascenders is low, and is known by how close it stands.
+    sure |= (gap < 0.5) & (offset < 0.33) & (abs(turn) < 0.2) & (likeness > 0.45)
     first, second = np.nonzero(may & (likeness > 0.35))
     order = abs(step[first, second]).argsort()
     return first[order], second[order], sure[first, second][order]

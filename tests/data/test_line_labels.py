@@ -36,7 +36,7 @@ def test_text_of_unlike_size_is_two_lines():
 def test_a_middling_gap_and_an_illegible_word_are_dont_care():
     lines = chained(box(0, 0, 40, 10), box(54, 0, 40, 10), box(97, 0, 20, 10), illegible=[2])
     np.testing.assert_allclose(lines.curves, [box(0, 0, 40, 10), box(54, 0, 40, 10)])
-    expected = [box(97, 0, 20, 10), box(94, 0, 3, 10), box(40, 0, 14, 10)]
+    expected = [box(97, 0, 20, 10), box(91, 0, 9, 10), box(37, 0, 20, 10)]
     np.testing.assert_allclose(lines.unsure, expected)
 
 
