@@ -28,9 +28,7 @@ def draw_ribbons(
     if not len(curves):
         return owners, np.zeros((0, 2, 2))
     sources, starts, ends = _quadrilaterals(curves)
-    opens = np.ones(len(curves), bool)
-    if joined:
-        opens[1:] = abs(curves[1:, [0, 7]] - curves[:-1, [3, 4]]).max((1, 2)) > 1e-2
+    opens = openings(curves) if joined else np.ones(len(curves), bool)
     ribbons = (opens.cumsum() - 1)[sources]
     steps = np.linalg.norm((ends - starts).mean(1), axis=1)
     lengths = np.bincount(ribbons, steps)
@@ -56,6 +54,13 @@ def draw_ribbons(
     places, first = np.unique(cells[chosen] @ (1, shape[1]), return_index=True)
     owners.flat[places] = sources[quads[chosen[first]]]
     return owners, edges[chosen[first]]
+
+
+def openings(curves: np.ndarray) -> np.ndarray:
+    """Which of (K, 8, 2) curves do not start where the pair before them ends: (K,)."""
+    opens = np.ones(len(curves), bool)
+    opens[1:] = abs(curves[1:, [0, 7]] - curves[:-1, [3, 4]]).max((1, 2)) > 1e-2
+    return opens
 
 
 def _quadrilaterals(curves: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

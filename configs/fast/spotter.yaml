@@ -7,7 +7,7 @@ MODEL:
   BACKBONE:
     NAME: MobilePyramid
     CHANNELS: [32, 48, 64, 96]
-    FREEZE_AT: 2  # The first layers would take a third of each step.
+    FROZEN_STAGES: 2  # The first layers would take a third of each step.
   PROPOSAL_HEAD:
     NAME: RibbonHead
     IN_FEATURES: [p2]

@@ -97,7 +97,7 @@ class RibbonHead(ProposalHead):
         words, *others = self(features.maps[self.name]).float().permute(0, 2, 3, 1).split(6, dim=3)
         losses = ribbon_losses(words, truth, ignored, self.stride)
         for outputs in others:
-            own = ribbon_losses(outputs, *(lines or (truth, ignored)), self.stride, joined=True)
+            own = ribbon_losses(outputs, *(lines or (truth, ignored)), self.stride, lines=True)
             losses |= {f"{name}_lines": loss for name, loss in own.items()}
         return losses, truth
 

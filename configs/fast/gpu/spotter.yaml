@@ -4,7 +4,7 @@ MODEL:
   WEIGHTS: ""
   BACKBONE:
     WEIGHTS: timm/mobilenetv4_conv_small.e2400_r224_in1k
-    FREEZE_AT: 0
+    FROZEN_STAGES: 0
 INPUT:
   PHOTO_WINDOW: 384
 DATALOADER:

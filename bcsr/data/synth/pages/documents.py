@@ -250,4 +250,5 @@ def _letter(rng: Random) -> str:
 
 
 def _price(rng: Random) -> str:
-    return f"{scaled(0.1, 300, rng):.2f}"
+    sign = rng.choice(["{}", "{}", "{}", "{}", "-{}", "-{}", "{}-", "${}"])
+    return sign.format(f"{scaled(0.1, 300, rng):.2f}")

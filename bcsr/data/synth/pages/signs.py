@@ -90,7 +90,9 @@ def letter(supplies: Supplies, rng: Random) -> Sheet:
     """One or a few characters, up to far larger than the picture."""
     text = rng.choice([supplies.phrases.plate, supplies.phrases.label])(rng).replace(" ", "")
     text = "".join(filter(str.isalnum, text))[rng.randrange(2) :][: rng.choice([1, 1, 1, 2, 3])]
-    style = supplies.style(rng.choice(["signs", "print"]), scaled(20, 420, rng), rng)
+    style = supplies.style(
+        rng.choice(["signs", "print"]), scaled(20, rng.choice([110, 420]), rng), rng
+    )
     return _board([_set(text, style)], *_colours(rng), rng)
 
 

@@ -31,9 +31,9 @@ _SIGNS = {
     signs.plate: 28,
     signs.notice: 17,
     signs.display: 13,
-    signs.seal: 15,
-    signs.column: 13,
-    signs.letter: 14,
+    signs.seal: 17,
+    signs.column: 18,
+    signs.letter: 19,
 }
 
 
