@@ -21,8 +21,8 @@ from .holdout import split_records, split_words
 
 DATA, WORDS, FONTS, OTHER = "your data", "your words", "your fonts", "other text"
 _SYNTHETIC_SAMPLES, _MOST_CROPS, _INVENTED_WORDS = 500, 2000, 200
-# Against 1 for the replayed text. With more words, specks on signs start to read as accents.
-_SHARES = {DATA: 1.0, WORDS: 0.3, FONTS: 0.5}
+# Against 1 for the replayed text. A replayed line costs as much as several words.
+_SHARES = {DATA: 1.0, WORDS: 0.5, FONTS: 0.5}
 _LINE_SHARE = 0.2  # With spaces in more of their texts, outlines are of lines and not of words.
 
 Source = list[Record] | Callable[[Random], Any]

@@ -25,10 +25,11 @@ def far_plate(image: np.ndarray) -> np.ndarray:
 
 def shaken(image: np.ndarray, angle: float) -> np.ndarray:
     """Seven pixels of straight motion, at an angle in radians."""
-    reach = _SHAKE_LENGTH // 2
-    x, y = round(reach * math.cos(angle)), round(reach * math.sin(angle))
-    kernel = np.zeros((_SHAKE_LENGTH, _SHAKE_LENGTH), np.float32)
-    cv2.line(kernel, (reach - x, reach - y), (reach + x, reach + y), (1,))
+    middle, size = _SHAKE_LENGTH // 2, (_SHAKE_LENGTH, _SHAKE_LENGTH)
+    level = np.zeros(size, np.float32)
+    level[middle] = 1
+    turn = cv2.getRotationMatrix2D((middle, middle), -math.degrees(angle), 1)
+    kernel = cv2.warpAffine(level, turn, size)
     return cv2.filter2D(image, -1, kernel / kernel.sum())
 
 

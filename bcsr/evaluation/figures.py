@@ -71,6 +71,7 @@ RESTORING = {
     "sharp/pages": Figure("Sharp pages", ["sroie"], WordF(caseless)),
     **{name: figure for name, figure in UNGUESSABLE.items() if "blurred" in name},
 }
+TESSERACT = {"tesseract": READING["far-receipts"]}
 # When a text counts as right. Street signs are labelled with little care for case or punctuation.
 CONFIDENCE: dict[str, Form] = {
     **dict.fromkeys(("sroie", "funsd", "borndigital", "tapus"), exact),

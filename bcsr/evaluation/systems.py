@@ -23,6 +23,7 @@ from .restoration import image_psnr
 from .rules import Reading
 from .sets import SETS, Sample
 from .spotting import Spotted
+from .tesseract import Tesseract
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,16 @@ class Peer:
                 file.write(json.dumps(found, default=lambda array: array.tolist()).encode())
         text, words = json.loads(path.read_bytes())
         return Reading(text, [Spotted(np.array(box), *rest) for box, *rest in words])
+
+
+@dataclass(frozen=True)
+class SecondJudge:
+    """Tesseract at its defaults, on the `enlarged` pages."""
+
+    restorer: Bcsr | None = None
+
+    def __call__(self, samples: Sequence[Sample]) -> list[Reading]:
+        return list(map(Reading, Tesseract(pages=True).read_all(enlarged(samples, self.restorer))))
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The tables of `tools/evaluate.py`, each a list of rows."""
 
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +17,7 @@ from .confidence import Judged, by_band, judge
 from .figures import Figure
 from .rules import Reading, pooled
 from .sets import SETS
-from .systems import Bcsr, Fidelity, Peer
+from .systems import Bcsr, Fidelity, Peer, SecondJudge
 
 Table = list[dict[str, Any]]
 Columns = Mapping[str, System[Reading]]
@@ -52,10 +53,13 @@ class Tables:
 
     def restoring(self) -> Iterator[tuple[str, Table]]:
         """As `reading`, for what restoring adds."""
-        self._require_known(figures.RESTORING)
+        self._require_known(figures.RESTORING | figures.TESSERACT)
         if self.peer:
             columns = {"Bicubic": self.peer, "Restored": replace(self.peer, restorer=self.bcsr)}
             yield "Read by RapidOCR", self._gains(figures.RESTORING, columns)
+        if "tesseract" in self.only or (self.peer and shutil.which("tesseract")):
+            judges = {"Bicubic": SecondJudge(), "Restored": SecondJudge(self.bcsr)}
+            yield "Read by Tesseract", self._gains(figures.TESSERACT, judges)
         if figure := self._chosen(figures.RESTORING).get("textzoom"):
             row = self._row(figure)
             for title, restorer in ("Bicubic", None), ("Restored", self.bcsr):

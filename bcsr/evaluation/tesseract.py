@@ -12,9 +12,10 @@ from bcsr.errors import InputError
 
 
 class Tesseract:
-    """The `tesseract` program's English model, told that each image is one word."""
+    """The `tesseract` program's English model, told that each image is one word, or a page."""
 
-    def __init__(self) -> None:
+    def __init__(self, pages: bool = False) -> None:
+        self._layout = "3" if pages else "8"
         if not shutil.which("tesseract"):
             raise InputError("Tesseract is not installed: apt install tesseract-ocr")
 
@@ -23,7 +24,7 @@ class Tesseract:
         first, *rest = map(Image.fromarray, crops)
         first.save(pages := BytesIO(), "TIFF", save_all=True, append_images=rest)
         result = subprocess.run(
-            ["tesseract", "stdin", "stdout", "-l", "eng", "--psm", "8"],
+            ["tesseract", "stdin", "stdout", "-l", "eng", "--psm", self._layout],
             input=pages.getvalue(),
             capture_output=True,
             check=True,

@@ -100,3 +100,13 @@ def test_far_images_shrink_and_shaken_points_become_lines():
     image[30, 60] = 210
     assert shaken(image, 0)[30, 56:65, 0].tolist() == [0, *[30] * 7, 0]
     assert shaken(image, np.pi / 2)[26:35, 60, 0].tolist() == [0, *[30] * 7, 0]
+
+
+@pytest.mark.parametrize("angle", range(8))
+def test_a_shake_is_as_long_at_any_angle(angle):
+    image = np.zeros((15, 15, 3), np.float32)
+    image[7, 7] = 1
+    y, x = np.mgrid[-7:8, -7:8]
+    along = x * np.cos(angle) + y * np.sin(angle)
+    variance = (shaken(image, angle)[..., 0] * along**2).sum()
+    assert variance == pytest.approx(np.var(np.arange(7)), rel=0.1)
