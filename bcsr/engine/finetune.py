@@ -99,8 +99,8 @@ class FineTuning:
         untrained = load_model(source, cfg.MODEL.DEVICE)
         before = {name: measure(cfg, untrained, records) for name, records in sets.items()}
         trainer = _FineTuner(cfg, curriculum)
-        model, alphabets = trainer.bare_model, (saved.MODEL.ALPHABET, cfg.MODEL.ALPHABET)
-        start = grow_alphabet(tensors, model.state_dict(), *map(Alphabet, alphabets))
+        model, old = trainer.bare_model, Alphabet(saved.MODEL.ALPHABET)
+        start = grow_alphabet(tensors, model.state_dict(), old, Alphabet(cfg.MODEL.ALPHABET))
         load_state(model, start, source)
         trainer.resume_or_load(resume)
         trainer.train()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +68,6 @@ def by_band(judged: Sequence[Judged]) -> dict[str, list[bool]]:
     """Whether each text is right, under the name of its band of confidence."""
     bands = np.digitize([item.confidence for item in judged], BANDS[1:-1])
     return {
-        f"{low} to {high}": [judged[i].right for i in np.flatnonzero(bands == band)]
+        f"{low} to {high}": [item.right for item in compress(judged, bands == band)]
         for band, (low, high) in enumerate(pairwise(BANDS))
     }

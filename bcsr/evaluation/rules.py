@@ -83,9 +83,9 @@ class WordF:
 def words_in_order(labels: Sequence[Word], reading: Reading) -> Tally:
     """Twice the longest common subsequence of exact words, over the sum of both lengths."""
     true, read = exact(" ".join(legible(labels))).split(), exact(reading.text).split()
-    edits = LCSseq.editops(true, read).as_list()
-    missed = [true[i] for kind, i, _ in edits if kind == "delete"]
-    extra = [read[j] for kind, _, j in edits if kind == "insert"]
+    edits = LCSseq.editops(true, read)
+    missed = [true[edit.src_pos] for edit in edits if edit.tag == "delete"]
+    extra = [read[edit.dest_pos] for edit in edits if edit.tag == "insert"]
     return Tally.f_score(len(true) - len(missed), missed, extra)
 
 

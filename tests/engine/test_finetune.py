@@ -27,7 +27,7 @@ def run(tmp_path, monkeypatch, capsys):
 
     def command(line, code=0, steps=1):
         options = ["SOLVER.MAX_ITER", steps, "SOLVER.IMS_PER_BATCH", 8, "SOLVER.WARMUP_ITERS", 1]
-        options += ["DATALOADER.SORTED_BATCHES", 2]
+        options += ["DATALOADER.SORTED_BATCHES", 2, "SOLVER.CHECKPOINT_PERIOD", max(steps - 1, 1)]
         monkeypatch.setattr(finetune, "merge_config", lambda *a: merge(*a, [*map(str, options)]))
         assert main(line.split()) == code
         return capsys.readouterr()
@@ -136,6 +136,24 @@ def test_a_file_that_appears_at_the_output_is_kept_and_so_is_the_model(run, monk
     write_labels("abcdef")
     assert "Saved model-2.safetensors" in run("train labels.tsv", code=1).out
     assert OUTPUT.read_text() == "mine" and read_model("model-2.safetensors")
+
+
+def test_an_interrupted_run_resumes_where_it_stopped(run, monkeypatch):
+    steps, run_step = [], finetune._FineTuner.run_step
+
+    def interrupted_once(trainer):
+        steps.append(trainer.iter)
+        if len(steps) == 2:
+            raise KeyboardInterrupt
+        run_step(trainer)
+
+    monkeypatch.setattr(finetune._FineTuner, "run_step", interrupted_once)
+    monkeypatch.setattr("bcsr.engine.hooks.save_model", lambda *_: None)
+    write_labels(["Harbour", "EXIT", "coffee", "Station", "Market", "OPEN"])
+    run("train labels.tsv", code=130, steps=2)
+    assert "--resume" in run("train labels.tsv", code=2).err
+    run("train labels.tsv --resume", steps=2)
+    assert steps == [0, 1, 1] and sorted(Path().glob("model*")) == [OUTPUT]
 
 
 def compared(before, after):
