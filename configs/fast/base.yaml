@@ -15,7 +15,7 @@ MODEL:
     CHANNELS: [48, 80, 160, 224]
     DEPTHS: [1, 1, 5]
     GUESS_AFTER: [2, 3]
-    DICTIONARY: en
+    DICTIONARY: all
     RETRY_BELOW: 0.4
 INPUT:
   SYNTH:
