@@ -12,6 +12,8 @@ from torch import nn
 from torch.utils.flop_counter import FlopCounterMode
 
 from bcsr.config import default_config, merge_config
+from bcsr.layers.blocks import bicubic
+from bcsr.modeling import BCSR
 
 SIZES = {"read": (32, 128), "restore": (16, 64), "spot": (720, 1280)}
 
@@ -22,9 +24,14 @@ def costs(path: Path) -> dict[str, Any]:
     cfg = merge_config(default_config(), path, ["MODEL.DEVICE", "cpu", *untrained])
     model: nn.Module = build_model(cfg).eval().requires_grad_(False)
     height, width = SIZES[cfg.TASK]
+    image = torch.randint(256, (3, height, width))
     # Without oneDNN, recurrent layers run as the matrix products that the counter knows.
     with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
-        model([{"image": torch.randint(256, (3, height, width))}])
+        if isinstance(model, BCSR):  # Its `forward` reads the crop again, to give the text.
+            size = 2 * height, 2 * width
+            model.run(bicubic(image[None], model.input_size(size)), size)
+        else:
+            model([{"image": image}])
     kept = [param for name, param in model.named_parameters() if not name.startswith("teacher.")]
     return {
         "Config": path.as_posix().removeprefix("configs/"),

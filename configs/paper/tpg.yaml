@@ -44,7 +44,7 @@ DATASETS:
 SOLVER:
   OPTIMIZER: Adam
   IMS_PER_BATCH: 32
-  IMS_PER_PASS: 4
+  IMS_PER_PASS: 2  # A photo takes up to about 3 GB.
   BASE_LR: 0.001
   WEIGHT_DECAY: 0.0
   WARMUP_ITERS: 0

@@ -133,6 +133,15 @@ def test_a_reader_is_evaluated_by_what_its_users_get(config, sign, tmp_path):
     assert model.training
 
 
+def test_a_spotter_is_evaluated_in_the_frame_of_its_labels(config, sign, tmp_path):
+    sign({"Harbour": (120, 80)}, (640, 256), 64).save(tmp_path / "img_1.png")
+    (tmp_path / "gt_img_1.txt").write_text("120,92,360,92,360,150,120,150,Harbour\n")
+    more = {"DATASETS.TEST": (str(tmp_path),), "INPUT.MAX_SIZE_TEST": 320}
+    cfg = config("fast/spotter.yaml", more)
+    cfg.MODEL.ALPHABET = (model := load_model("bcsr://spotter")).alphabet.characters
+    assert Trainer.test(cfg, model)["spotting"]["text_F"] == 100
+
+
 def test_the_fast_configs_hold_the_latin_alphabet(config):
     assert config("fast/base.yaml").MODEL.ALPHABET == LATIN
 
