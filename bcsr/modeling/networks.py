@@ -45,6 +45,8 @@ class Part(nn.Module):
 
 class Mark(Part):
     output = "marks"
+    mean: Tensor
+    gain: Tensor
 
     def __init__(self, spotter: Any) -> None:
         super().__init__()

@@ -145,7 +145,7 @@ SETTINGS = {
 }
 """For each network, the settings that repeat a key under MODEL."""
 
-_OTHER_SETTINGS = {
+_OTHER_SETTINGS: dict[str, dict[str, Rule]] = {
     "recognise": {"characters": _characters},
     "mark": {"stride": _whole(1, 128), "multiple": _whole(1, 256)},
     "restore": {"characters": _characters},

@@ -14,6 +14,7 @@ from bcsr.config import default_config, merge_config
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.data.writers import write_images
 from bcsr.engine import Trainer
+from bcsr.engine.pipelined import as_users_get_it
 from bcsr.errors import InputError
 from bcsr.modeling import load_model
 from bcsr.text.charset import LATIN
@@ -133,13 +134,14 @@ def test_a_reader_is_evaluated_by_what_its_users_get(config, sign, tmp_path):
     assert model.training
 
 
-def test_a_spotter_is_evaluated_in_the_frame_of_its_labels(config, sign, tmp_path):
-    sign({"Harbour": (120, 80)}, (640, 256), 64).save(tmp_path / "img_1.png")
-    (tmp_path / "gt_img_1.txt").write_text("120,92,360,92,360,150,120,150,Harbour\n")
-    more = {"DATASETS.TEST": (str(tmp_path),), "INPUT.MAX_SIZE_TEST": 320}
-    cfg = config("fast/spotter.yaml", more)
-    cfg.MODEL.ALPHABET = (model := load_model("bcsr://spotter")).alphabet.characters
-    assert Trainer.test(cfg, model)["spotting"]["text_F"] == 100
+def test_a_spotter_is_evaluated_by_its_users_words_in_the_frame_of_its_labels(model, sign):
+    shrunk, spotter = sign({"Harbour": (120, 80)}, (640, 256)), load_model("bcsr://spotter")
+    image = torch.tensor(np.array(shrunk)).permute(2, 0, 1)
+    (output,) = as_users_get_it(spotter)([{"image": image, "height": 512, "width": 1280}])
+    found, (word,) = output["instances"], model.read(shrunk)[0].words
+    assert spotter.alphabet.decode(found.pred_texts[0].tolist()) == word.text == "Harbour"
+    np.testing.assert_allclose(found.pred_beziers.tensor, [2 * word.bezier], atol=0.1)
+    assert found.scores.tolist() == pytest.approx([word.confidence], abs=0.01)
 
 
 def test_the_fast_configs_hold_the_latin_alphabet(config):
