@@ -90,8 +90,8 @@ def texture(sheet: Sheet, box: Box, ink: Colour, rng: Random) -> None:
     """Blots or veins, as in foliage, gravel, fur and water."""
     grain, stretch = scaled(2, 14, rng), scaled(0.4, 2.5, rng)
     shape = math.ceil(box.height / grain / stretch) + 1, math.ceil(box.width / grain) + 1
-    noise = _generator(rng).standard_normal(shape, np.float32)
-    noise = cv2.resize(noise, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+    knots = _generator(rng).standard_normal(shape, np.float32)
+    noise = cv2.resize(knots, None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
     field = noise - rng.uniform(0, 1.2) if rng.random() < 0.6 else 0.3 - abs(noise)
     _stamp(sheet, (0.5 + scaled(0.4, 5, rng) * field).clip(0, 1), box, ink)
 

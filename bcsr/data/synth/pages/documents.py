@@ -145,7 +145,8 @@ class Document:
 
     def _table(self) -> None:
         rng, em, phrases = self.rng, self.style.size, self.supplies.phrases
-        kinds = [(phrases.label, 9), (phrases.amount, 5), (phrases.amount, 5), (phrases.code, 8)]
+        # What a column may hold, and its width in ems.
+        kinds = [(phrases.label, 9.0), (phrases.code, 8.0)] + [(phrases.amount, 5.0)] * 2
         kinds += [(_digit, 2.8), (_digit, 2.8), (_letter, 2.8), (_price, 4.5), (_price, 4.5)]
         if rng.random() < 0.12:  # A calendar, a keypad or a puzzle.
             kinds = [rng.choice([(_digit, 2.8), (_letter, 2.8)])]

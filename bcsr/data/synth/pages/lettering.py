@@ -73,7 +73,8 @@ class Style:
         if justified and len(words) > 1:
             space = min(space + (room - used) / (len(words) - 1), max(space, 0.9 * SIZE))
 
-        pen, glyphs, boxes, starts = 0.0, [], [], []
+        glyphs: list[np.ndarray] = []
+        pen, boxes, starts = 0.0, [], []
         for _, word in words:
             starts.append(len(glyphs))
             for glyph in word:
@@ -88,7 +89,8 @@ class Style:
         self, text: str, room: float, space: float
     ) -> tuple[list[tuple[str, list[Glyph]]], float]:
         """The words that fit, with their glyphs, and the room that they take."""
-        words, used = [], -space
+        words: list[tuple[str, list[Glyph]]] = []
+        used = -space
         for word in text.split():
             kept, glyphs, length = "", [], space
             for character in word:

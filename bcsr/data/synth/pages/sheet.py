@@ -144,7 +144,7 @@ class Sheet:
             *np.meshgrid(*(np.arange(*r, dtype="f") + 0.5 for r in ((x0, x1), (y0, y1))))
         )
         over = cv2.remap(other.pixels, x - 0.5, y - 0.5, cv2.INTER_LINEAR)
-        under, clear = self.pixels[y0:y1, x0:x1], cv2.merge([~over[..., 3]] * 4)
+        under, clear = self.pixels[y0:y1, x0:x1], cv2.merge([255 - over[..., 3]] * 4)
         under[:] = cv2.add(over, cv2.multiply(under, clear, scale=1 / 255))
         self.texts += other.texts
         for own, curves in (self.words, other.words), (self.lines, other.lines):

@@ -21,7 +21,8 @@ def plate(supplies: Supplies, rng: Random) -> Sheet:
     band = 0 if tall or rng.random() < 0.3 else 0.6 * height
     face = Box.at(0, 0, line.width + band + 0.6 * height, height * (2.3 if tall else 1.45))
     sheet = Sheet(face.width * rng.uniform(1.1, 2), face.height * rng.uniform(1.2, 3))
-    face = Box.at(*(np.subtract(sheet.box[2:], face[2:]) / 2), face.width, face.height)
+    left, top = np.subtract(sheet.box[2:], face[2:]) / 2
+    face = Box.at(left, top, face.width, face.height)
     if rng.random() < 0.75:
         sheet.fill(sheet.box, colour(0, 220, rng), height)
         grille = sheet.box._replace(bottom=rng.choice([face.top, sheet.box.bottom]))
