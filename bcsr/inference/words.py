@@ -13,7 +13,8 @@ from .reading import Attempt, Passage, Reader
 from .search import Found
 
 _REACH = 0.4  # From the step of a word's first or last character to its outline, in text heights.
-_AGREE, _BIAS = 0.7, 1.0
+_AGREE = 0.7  # The overlap along a line from which a word and an outline are one.
+_RISKY_ODDS = 0.4
 _DOUBTFUL = 0.8  # A word that is less likely is also read along its own outline.
 
 Span = tuple[float, float]
@@ -114,20 +115,17 @@ def cut_lines(
 ) -> list[CutLine]:
     """The words of each line, given the words that the finder outlined on it.
 
-    A word takes the outline that agrees with it, which is tighter than the line. Where they
-    disagree, or the line's reading is doubtful, the outlines are read too and the better is kept.
+    A word takes the outline that agrees with it, which is tighter than the line. Where the line's
+    reading is doubtful, the outlines are read too and the likelier reading is kept.
     """
     groups = [_grouped(p, line.words) for p, line in zip(passages, found, strict=True)]
     doubtful = []
     for group in chain.from_iterable(groups):
         words, outlines = group
-        agree = (
-            len(words) == len(outlines) == 1 and _overlap(words[0].span, outlines[0][0]) > _AGREE
-        )
-        if agree:
+        if len(words) == len(outlines) == 1 and _overlap(words[0].span, outlines[0][0]) > _AGREE:
             words[0].band = outlines[0][1].band
             words[0].score = max(words[0].score, outlines[0][1].score)
-        if outlines and (not agree or words[0].probability < _DOUBTFUL):
+        if outlines and min((w.probability for w in words), default=0) < _DOUBTFUL:
             doubtful.append(group)
     attempts = [Attempt(image, o.band, o.score) for _, own in doubtful for _, o in own]
     rereadings = iter(reader.read(attempts))
@@ -146,7 +144,9 @@ def cut_lines(
 def _prefers(outlined: list[Cut], along: list[Cut]) -> bool:
     """Whether words that were read in their own outlines are better than those of the line."""
     ours, theirs = (sum(len(w.text) * w.probability for w in own) for own in (outlined, along))
-    return _BIAS * ours > theirs
+    # Outlines tend to fall apart at a decimal point or a hyphen, which the line reads across.
+    risky = len(outlined) != len(along) and not all(word.text.isalpha() for word in along)
+    return (_RISKY_ODDS if risky else 1) * ours > theirs
 
 
 def _grouped(passage: Passage, outlines: Sequence[Found]) -> list[_Group]:
