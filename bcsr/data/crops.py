@@ -38,13 +38,14 @@ def to_record(crop: Crop, file_name: str, source: str = "") -> Record:
 
 
 def as_crops(
-    records: Iterable[Record], context: float, max_height: float = _CUT_HEIGHT
+    records: Iterable[Record], context: float, max_height: float = _CUT_HEIGHT, even: bool = False
 ) -> Iterator[Record]:
     """A record for each legible word: crops as they are, and words cut out of photos.
 
     Args:
         context: the margin of a cut, in text heights.
         max_height: a cut whose text is higher is shrunk.
+        even: give outlines the `margin` of their records.
     """
     for record in records:
         words = [word for word in record["annotations"] if not word.get("ignore")]
@@ -52,10 +53,11 @@ def as_crops(
             yield record
         elif words:
             image, caseless = load_image(record), record.get("caseless", False)
+            margin = record.get("margin", 0) if even else 0
             for word in words:
                 try:
                     photo = Crop(image, word["text"], curves(word), caseless=caseless)
-                    crop = _cut(photo, context, max_height)
+                    crop = _cut(photo.loosened(margin), context, max_height)
                 except ValueError as error:
                     logger.warning("Skipping %s: %s", word.get("source", "a word"), error)
                 else:

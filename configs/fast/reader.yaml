@@ -9,7 +9,7 @@ INPUT:
 DATASETS:
   TRAIN: [synthetic_lines, sroie_train, funsd_train, borndigital_train, tapus_train,
     synthetic, synthetic_print, totaltext_train, ic15_train, iiit5k_train, svt_train, textzoom_train]
-  TRAIN_SHARES: [38, 11, 8, 3, 2, 16, 12, 4, 2, 0.8, 0.2, 3]
+  TRAIN_SHARES: [33, 15, 10, 3, 4, 13, 11.5, 4, 2, 0.8, 0.2, 3.5]
   TEST: [iiit5k_val, ic15_val, totaltext_val, textzoom_val, sroie_val, funsd_val, borndigital_val, tapus_val]
 SOLVER:
   IMS_PER_BATCH: 64

@@ -6,6 +6,7 @@ import pytest
 import torch
 from detectron2.layers import ShapeSpec
 
+from bcsr.curves.turns import UNIT_RECTANGLE
 from bcsr.data.geometry import Crop
 from bcsr.data.joining import with_runs
 from bcsr.data.loaders import BatchGroups
@@ -53,6 +54,14 @@ def test_neighbouring_words_are_joined_in_reading_order(angle):
     (run,) = with_runs({"file_name": "", "annotations": words})["annotations"][len(words) :]
     assert run["text"] == "one two"
     np.testing.assert_allclose(run["bezier"][[0, 4]] @ turn.T, [[0, 0], [85, 10]], atol=1e-3)
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_curves_are_loosened_on_every_side(turns):
+    image = np.zeros((40, 80, 3), np.uint8)
+    tight = Crop(image, "a", UNIT_RECTANGLE * (50, 10) + 9).turned(turns)
+    loose = Crop(image, "a", UNIT_RECTANGLE * (54, 14) + 7).turned(turns)
+    np.testing.assert_allclose(tight.loosened(0.2).bezier, loose.bezier)
 
 
 def test_batches_of_long_lines_hold_fewer_of_them():

@@ -55,7 +55,9 @@ class CropMapper(Mapper[Crop]):
     alphabet: Alphabet
 
     def select(self, records: list[Record], training: bool) -> list[Record]:
-        return list(as_crops(records, TRAINING_CONTEXT if training else TEST_CONTEXT))
+        return list(
+            as_crops(records, TRAINING_CONTEXT if training else TEST_CONTEXT, even=training)
+        )
 
     def aspect_ratio(self, sample: Crop) -> float:
         height, length = sample.text_size

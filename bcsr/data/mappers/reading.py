@@ -60,7 +60,7 @@ class ReadingMapper(CropMapper):
         if crop.sharp is None:
             # Small text is poor already, and so are many real crops.
             severity *= min(max(crop.text_size[0] - 6, 1) / 14, 1)
-            severity *= rng.random() < (0.65 if real else 0.88)
+            severity *= rng.random() < (0.55 if real else 0.88)
         elif real and rng.random() < 0.5:
             crop, severity = crop.with_image(crop.sharp), 1.3 * rng.random()
         else:
