@@ -9,11 +9,11 @@ INPUT:
 DATASETS:
   TRAIN: [synthetic_lines, sroie_train, funsd_train, borndigital_train, tapus_train,
     synthetic, synthetic_print, totaltext_train, ic15_train, iiit5k_train, svt_train, textzoom_train]
-  TRAIN_SHARES: [33, 15, 10, 3, 4, 13, 11.5, 4, 2, 0.8, 0.2, 3.5]
+  TRAIN_SHARES: [28, 13, 7.5, 2, 3.5, 13, 18, 4.5, 2.5, 1.3, 0.2, 6.5]
   TEST: [iiit5k_val, ic15_val, totaltext_val, textzoom_val, sroie_val, funsd_val, borndigital_val, tapus_val]
 SOLVER:
-  IMS_PER_BATCH: 64
-  BASE_LR: 0.0004
+  IMS_PER_BATCH: 80
+  BASE_LR: 0.0003
   LR_FACTORS: [[classifier.parts, 8], [classifier.bias, 8], [proposal_head, 0.5]]
   WEIGHT_DECAY: 0.01
   WARMUP_ITERS: 20

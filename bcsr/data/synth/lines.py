@@ -30,7 +30,7 @@ from .warp import warp_line
 
 KINDS = {
     **{"print": 30, "typewriter": 7, "thermal": 10, "dots": 6, "screen": 16, "sign": 14},
-    **{"plate": 9, "display": 4, "nothing": 4},
+    **{"plate": 9, "display": 6, "nothing": 4},
 }
 ROLES = "sign", "print", "mono", "display", "plate"
 # Type of one width draws these as it draws the plain signs.
