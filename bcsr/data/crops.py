@@ -10,6 +10,7 @@ from bcsr.curves.bernstein import outline
 from bcsr.imaging.resizing import resize
 
 from .geometry import Crop
+from .lines import grown
 from .records import Record, Word, curves, is_crop, load_image, load_sharp
 
 logger = logging.getLogger(__name__)
@@ -57,22 +58,23 @@ def as_crops(
             for word in words:
                 try:
                     photo = Crop(image, word["text"], curves(word), caseless=caseless)
-                    crop = _cut(photo.loosened(margin), context, max_height)
+                    crop = _cut(photo, margin, context, max_height)
                 except ValueError as error:
                     logger.warning("Skipping %s: %s", word.get("source", "a word"), error)
                 else:
                     yield to_record(crop, record["file_name"], word.get("source", ""))
 
 
-def _cut(photo: Crop, context: float, max_height: float) -> Crop:
+def _cut(photo: Crop, margin: float, context: float, max_height: float) -> Crop:
     if photo.bezier is None:
         raise ValueError("it has no outline")
-    height, polygon = photo.text_size[0], outline(photo.bezier)
+    bezier = grown(photo.bezier, margin)
+    height, polygon = photo.text_size[0], outline(bezier)
     start = np.maximum(polygon.min(0) - context * height, 0).astype(int)
     end = np.maximum(polygon.max(0) + context * height + 1, 0).astype(int)
     pixels = photo.image[start[1] : end[1], start[0] : end[0]]
     if min(pixels.shape[:2]) < 2:
         raise ValueError("it lies outside its image")
     scale = min(max_height / height, 1)
-    cut = replace(photo, image=pixels, bezier=photo.bezier - start)
+    cut = replace(photo, image=pixels, bezier=bezier - start)
     return cut.with_image(resize(pixels, scale * pixels.shape[0], scale * pixels.shape[1]))

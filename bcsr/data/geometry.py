@@ -53,16 +53,6 @@ class Crop:
             self.caseless,
         )
 
-    def loosened(self, margin: float) -> "Crop":
-        """The crop with its curves this many text heights further out on each side."""
-        if self.bezier is None or not margin:
-            return self
-        edges = np.stack([self.bezier[:4], self.bezier[:3:-1]])
-        down = edges[1] - edges[0]
-        along = np.linspace(-1, 1, 4)[:, None] * down[:, ::-1] * (1, -1)
-        top, bottom = edges + margin * (along + [-down, down])
-        return replace(self, bezier=np.concatenate([top, bottom[::-1]]))
-
     def upright(self) -> "Crop":
         """The crop turned so that its text runs to the right, as far as its curves tell."""
         turns = 0 if self.bezier is None else int(levelling_turns(self.bezier))

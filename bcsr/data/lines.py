@@ -51,7 +51,7 @@ def between(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 def with_lines(record: Outlined) -> Outlined:
     """The record with its lines, and its labels in the form that both maps are taught in."""
     words: list[Word] = [
-        {**word, "bezier": _grown(_running(word), record.get("margin", 0))}
+        {**word, "bezier": grown(_running(word), record.get("margin", 0))}
         for word in record["annotations"]
     ]
     curves = np.reshape([word["bezier"] for word in words], (-1, 8, 2))
@@ -158,7 +158,7 @@ def _running(word: Word) -> np.ndarray:
     return between(curves[[3, 0]], curves[[4, 7]])
 
 
-def _grown(curves: np.ndarray, margin: float) -> np.ndarray:
+def grown(curves: np.ndarray, margin: float) -> np.ndarray:
     """Nearly straight (8, 2) curves, larger on every side by `margin` times their height."""
     if not margin:
         return curves

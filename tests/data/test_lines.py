@@ -6,7 +6,7 @@ import pytest
 import torch
 from detectron2.layers import ShapeSpec
 
-from bcsr.curves.turns import UNIT_RECTANGLE
+from bcsr.data.crops import load_crop
 from bcsr.data.geometry import Crop
 from bcsr.data.joining import with_runs
 from bcsr.data.loaders import BatchGroups
@@ -56,12 +56,13 @@ def test_neighbouring_words_are_joined_in_reading_order(angle):
     np.testing.assert_allclose(run["bezier"][[0, 4]] @ turn.T, [[0, 0], [85, 10]], atol=1e-3)
 
 
-@pytest.mark.parametrize("turns", range(4))
-def test_curves_are_loosened_on_every_side(turns):
-    image = np.zeros((40, 80, 3), np.uint8)
-    tight = Crop(image, "a", UNIT_RECTANGLE * (50, 10) + 9).turned(turns)
-    loose = Crop(image, "a", UNIT_RECTANGLE * (54, 14) + 7).turned(turns)
-    np.testing.assert_allclose(tight.loosened(0.2).bezier, loose.bezier)
+@pytest.mark.parametrize(("training", "size"), [(True, (14, 54)), (False, (10, 50))])
+def test_tight_outlines_are_loosened_for_training_alone(training, size):
+    words = [{"text": "a", "polygon": np.array([[9, 9], [59, 9], [59, 19], [9, 19]])}]
+    pixels = np.zeros((40, 80, 3), np.uint8)
+    photo = {"file_name": "", "pixels": pixels, "annotations": words, "margin": 0.2}
+    (record,) = ReadingMapper(alphabet=Alphabet(), max_height=48).select([photo], training)
+    assert load_crop(record).text_size == pytest.approx(size, abs=0.01)
 
 
 def test_batches_of_long_lines_hold_fewer_of_them():

@@ -122,7 +122,7 @@ class LineSynthesiser:
 
     def _sign(self, rng: Random) -> Crop:
         (layout,) = rng.choices(list(_SIGN_LAYOUTS), list(_SIGN_LAYOUTS.values()))
-        text = rng.choice([self._phrases.label, self._phrases.label, self._phrases])(rng)
+        text = self._phrases.label(rng) if rng.random() < 2 / 3 else self._phrases(rng)
         while " " in text and len(text) > {"vertical": 9, "slanted": 14}.get(layout, 24):
             text = text.rpartition(" ")[0]
         if layout != "straight" and rng.random() < 0.5 and not self._alphabet.missing(text.upper()):
@@ -180,7 +180,7 @@ class LineSynthesiser:
         elif kind < 0.65:  # A bar code, or railings.
             bars = np.repeat([255 * (rng.random() < 0.5) for _ in mask[0]], rng.randint(1, 3))
             mask[rng.randint(0, SIZE) : -rng.randint(1, SIZE)] = bars[: mask.shape[1]]
-        image = rng.choice([self._painter, printing.on_paper])(mask, rng)
+        image = self._painter(mask, rng) if rng.random() < 0.5 else printing.on_paper(mask, rng)
         if kind > 0.78:
             image = self._painter.backdrop(mask.shape[1], rng)[: len(mask)]
         box = SIZE, SIZE, SIZE + width, 2 * SIZE - 4
@@ -188,9 +188,8 @@ class LineSynthesiser:
 
     def _receipt(self, rng: Random) -> str:
         phrases = self._phrases
-        return rng.choice([phrases.label, phrases.label, phrases.amount, phrases.code, phrases])(
-            rng
-        )
+        kind = rng.choice([phrases.label, phrases.label, phrases.amount, phrases.code, None])
+        return kind(rng) if kind else phrases(rng)
 
     def _set(
         self, text: str, role: str, size: int, rng: Random, heaviest: float = 1, **style: float
