@@ -86,8 +86,7 @@ def plainly(plain, root, tmp_path):
 
 
 def test_a_plain_install_is_small_and_has_no_torch(plain):
-    files = [file for file in plain.rglob("*") if file.is_file() and not file.is_symlink()]
-    assert sum(file.stat().st_size for file in files) <= 450e6
+    assert int(run("du", "-sm", plain).split()[0]) <= 450
     assert not [*plain.glob("lib/*/site-packages/torch"), *plain.rglob("bcsr/_C*")]
 
 

@@ -21,7 +21,7 @@ LAYERS = [
     "errors",
 ]
 LIGHT = ["cli", "runs", "inference", "formats", "networks", "imaging", "curves", "text"]
-HEAVY = ["torch", "detectron2", "scipy", "matplotlib", "wordfreq", "onnx", "lmdb"]
+HEAVY = ["torch", "detectron2", "scipy", "matplotlib", "wordfreq", "onnx", "lmdb", "rapidfuzz"]
 RANKS = {name: rank for rank, row in enumerate(LAYERS) for name in row.split()}
 
 

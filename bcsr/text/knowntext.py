@@ -7,12 +7,12 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
 from itertools import accumulate, compress, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
 
 from bcsr.errors import InputError
 
@@ -214,7 +214,8 @@ class KnownText:
         aligned = align(rows, [self._columns[symbol] for symbol in text])
         spans = [(strip.edges[steps[a]], strip.edges[steps[b - 1] + 1]) for a, b in aligned]
         seen = strip.between(steps[0], fits.end)
-        value = min(self._constraint.spellings(text), key=lambda v: Levenshtein.distance(v, seen))
+        values = self._constraint.spellings(text)
+        value = max(values, key=lambda value: SequenceMatcher(None, value, seen).ratio())
         if len(value) < len(text):  # An ß was read as SS.
             starts = accumulate((1 + (character in "ßẞ") for character in value), initial=0)
             spans = [(spans[start][0], spans[end - 1][1]) for start, end in pairwise(starts)]
