@@ -17,7 +17,7 @@ _PHOTOS = "totaltext", "icdar2015", "ctw1500", "sroie", "funsd", "borndigital", 
 _TRAITS: dict[str, Any] = {
     "ctw1500": {"lines": True},
     "sroie": {"lines": True, "caseless": True},
-    "tapus": {"lines": True, "margin": -0.05},
+    "tapus": {"lines": True, "margin": -0.11},
     "funsd": {"margin": 0.05},
     "borndigital": {"margin": 0.12},
 }

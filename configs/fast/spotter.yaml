@@ -31,7 +31,7 @@ DATALOADER:
 DATASETS:
   TRAIN: [totaltext_train, icdar2015_train, sroie_train, funsd_train, tapus_train, borndigital_train,
     synthetic_scenes, synthetic_pages]
-  TRAIN_SHARES: [31, 14, 9, 5, 2, 3, 2, 34]
+  TRAIN_SHARES: [32, 14, 9, 4, 3, 3, 1, 34]
   TEST: [totaltext_val, icdar2015_val]
 SOLVER:
   IMS_PER_BATCH: 16

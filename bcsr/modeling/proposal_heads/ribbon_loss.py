@@ -15,6 +15,8 @@ _FULL_HEIGHT = 5.0  # The cells of higher text count for less, as there are so m
 _FULL_COVER = 0.04  # So do those of an image with more ribbon than this, such as a page of prose.
 # A line's ends count for more: a lone digit or a minus sign has few cells, and must not be lost.
 _END_WEIGHT, _END_REACH = 2.5, 0.8
+# So do the cells of a narrow gap between two ribbons, as one wrong cell there joins them.
+_GAP_WEIGHT, _GAP = 2.0, np.ones((3, 3), np.uint8)
 # Text with top and bottom swapped costs only this share. A network that cannot tell which way up
 # text is would otherwise hedge with an outline of no height.
 _SWAP_COST = 0.2
@@ -69,6 +71,9 @@ def _draw(
         owners, points = draw_ribbons(curves, (shape[1], shape[2]), lines)
         on = positive[image] = owners >= 0
         edges.append(points)
+        emphasis[image, cv2.morphologyEx(on.view(np.uint8), cv2.MORPH_CLOSE, _GAP) > 0] = (
+            _GAP_WEIGHT
+        )
         for polygon in regions[ignored.images == image].numpy():
             cv2.fillPoly(emphasis[image], [polygon], 0, shift=4)
         ends = lines and _near_an_end(curves, owners[on], points)

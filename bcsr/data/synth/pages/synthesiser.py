@@ -143,7 +143,10 @@ class PageSynthesiser:
         if on_a_table := rng.random() < 0.25:
             self._supplies.photo(sheet, sheet.box, rng)
         sheet.fill(box.inset(-em * rng.uniform(0.3, 2)) if on_a_table else sheet.box, ground)
-        leading = rng.choice([rng.uniform(1.02, 1.25), rng.uniform(1.15, 1.5), rng.uniform(1.2, 2)])
+        tightest = 0.9 if em > 12 else 1.02
+        leading = rng.choice(
+            [rng.uniform(tightest, 1.2), rng.uniform(1.15, 1.5), rng.uniform(1.2, 2)]
+        )
         getattr(Document(sheet, box, style, leading, ground, ink, self._supplies, rng), kind)()
         if kind == "receipt" and rng.random() < 0.3:  # A thermal printer's dead pins.
             for _ in range(rng.randint(2, 14)):
