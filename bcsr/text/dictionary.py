@@ -8,7 +8,10 @@ import numpy as np
 from .wordlist import LANGUAGES, SIGNS, language_codes, spelling, uses
 
 SURE = 0.95
-"""A reading that the reader finds this likely stands as it is."""
+"""A reading that the reader finds this likely is not looked up."""
+
+STANDS = 0.9
+"""One that it finds this likely may be confirmed, but is never replaced."""
 
 # The log odds in favour of a word, by its Zipf frequency and its length. They are fitted to
 # validation crops, among them sharp codes and misspellings that must stay as they are.
@@ -64,6 +67,8 @@ class Dictionary:
         odds = {text: _odds(text, parts, shares or self.shares) for text in seen}
         if kept:
             odds = {text: value if _holds(text, kept) else 1 for text, value in odds.items()}
+        if seen[first] >= STANDS:
+            odds = {text: min(value, odds[first]) for text, value in odds.items()}
         total = max(1 - sum(seen.values()), 0) + sum(seen[text] * odds[text] for text in seen)
         return {text: value ** (1 + _DISCOUNT) * odds[text] / total for text, value in seen.items()}
 

@@ -14,11 +14,11 @@ import numpy as np
 
 from .charset import UNKNOWN, Charset
 from .ctc import Effort, Options, Search, align, anything, likeliest
-from .dictionary import SURE, Dictionary
+from .dictionary import STANDS, SURE, Dictionary
 from .readings import Reading, Token
 
 _RULED_OUT = 0.002  # No character is read that the reader finds less likely than this.
-_OPTIONS, _EFFORT = 6, Effort(40, 40, 5e-4)
+_OPTIONS, _EFFORT, _BRIEF_EFFORT = 6, Effort(32, 32, 1e-3), Effort(4, 4, 1e-3)
 _PLAIN = 0.98  # A word whose likeliest path is this likely needs no search.
 _SURE_SIGN = 0.9  # The dictionary never takes away a digit or sign that is this likely.
 _REMOTE = 1e-5  # Alternatives are looked for down to this probability.
@@ -98,7 +98,7 @@ class FreeText:
         own = options[word.start : word.end]
         if (chance := math.prod([step[0][1] for step in own])) >= _PLAIN:
             return {_plain(own): chance}
-        return self._search(own, _EFFORT)
+        return self._search(own, _BRIEF_EFFORT if chance >= STANDS else _EFFORT)
 
     def _search(self, options: list[Options], effort: Effort) -> dict[str, float]:
         search = Search(self._start, effort)

@@ -39,7 +39,7 @@ def test_doubt_is_settled_for_a_word(latin, strip, parts, text):
     "parts",
     [
         ["ACCOMO", {"D": 0.96, "": 0.04}, "ATION"],
-        ["Establishe", {"o": 0.96, "d": 0.04}],
+        ["Establishe", {"o": 0.91, "d": 0.09}],
         ["Establishe", {"o": 0.6, "q": 0.399, "d": 0.001}],
         [{"I": 0.51, "1": 0.49}, "5600"],
         ["15", {"O": 0.55, "0": 0.45}, "0"],
@@ -53,6 +53,10 @@ def test_doubt_is_settled_for_a_word(latin, strip, parts, text):
 def test_codes_numbers_and_what_is_clearly_written_stay(latin, strip, parts):
     steps = strip(*parts)
     assert Decoder(latin).decode(steps).text == Decoder(latin, None).decode(steps).text
+
+
+def test_a_likely_word_is_confirmed(latin, strip):
+    assert Decoder(latin).decode(strip("Establishe", {"d": 0.91, "o": 0.09})).probability > 0.97
 
 
 def test_codes_with_a_doubtful_character_seldom_change(latin, strip):
