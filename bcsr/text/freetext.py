@@ -65,7 +65,7 @@ class FreeText:
         """Up to `count` readings, the likeliest first, from a wider search than `decode`'s."""
         options = likeliest(steps, self._symbols, _REMOTE, _OPTIONS + count)
         words = self._words(steps, options)
-        width = _EFFORT.width + count
+        width = 2 * _EFFORT.width + count
         effort = Effort(width, width, _REMOTE)
         seen = [self._search(options[word.start : word.end], effort) for word in words]
         lines: list[tuple[float, list[tuple[str, float]]]] = [(1, [])]
