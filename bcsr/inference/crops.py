@@ -17,7 +17,8 @@ _NARROW = 0.7  # Vertical text taken for level is squeezed into a letter or two,
 _STRETCH = 1.4  # Crowded letters come apart on a wider strip.
 _TURN_ODDS = {1: 0.5, 2: 0.1, 3: 0.5}  # Of each quarter turn, against upright text.
 _BLANK_MERIT = 0.2  # Reading nothing is easy along a wrong band.
-_BUSY = 0.4  # Strokes above and below a text, as a share of its own, that may be more lines.
+_TWO_LINES = 24  # The fewest rows that hold them.
+_GAP = 0.25  # The strokes in a row between lines, as a share of those within them.
 
 
 def read_crops(images: Sequence[np.ndarray], locate: Network, reader: Reader) -> list[Passage]:
@@ -46,21 +47,16 @@ def read_crops(images: Sequence[np.ndarray], locate: Network, reader: Reader) ->
 
 
 def may_hold_more_lines(image: np.ndarray, passage: Passage) -> bool:
-    """Whether a crop has room for two lines, and either strokes beside its text or no clear text."""
-    height, width = image.shape[:2]
-    if height < 24 or not passage.reading.tokens:
-        return height >= 24 and bool(cv2.meanStdDev(image)[1].max() > 8)
-    if passage.certainty < 0.5:
-        return True
-    *_, top, _, bottom = passage.band.window(width, height)
-    if max(top, height - bottom) < 0.6 * passage.band.height:
+    """Whether a crop has room for two lines, and no clear text or a clear gap between strokes."""
+    if len(image) < _TWO_LINES:
         return False
-    grey = cv2.resize(
-        cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), (128, 32), None, 0, 0, cv2.INTER_AREA
-    )
+    if passage.certainty < 0.5:
+        return bool(cv2.meanStdDev(image)[1].max() > 8)
+    grey = cv2.cvtColor(_thumbnail(image, 32, 128), cv2.COLOR_RGB2GRAY)
     strokes = np.square(np.diff(grey.astype(np.float32), axis=1)).sum(1)
-    own = strokes[32 * top // height : -(-32 * bottom // height)].sum()
-    return bool(strokes.sum() - own > _BUSY * own)
+    peaks = np.maximum.accumulate(strokes), np.maximum.accumulate(strokes[::-1])[::-1]
+    above = strokes.cumsum() / max(strokes.sum(), 1)
+    return bool(((strokes < _GAP * np.minimum(*peaks)) & (abs(above - 0.5) < 0.44)).any())
 
 
 def _merit(passage: Passage) -> float:
@@ -74,15 +70,14 @@ def _locate(crops: Sequence[tuple[np.ndarray, int]], locate: Network) -> list[Ba
     frames = [
         turn_points(UNIT_RECTANGLE, -turn, 1, 1) * image.shape[1::-1] for image, turn in crops
     ]
-    thumbnails = [_thumbnail(np.rot90(image, turn) if turn else image) for image, turn in crops]
+    thumbnails = [_thumbnail(np.rot90(image, turn) if turn else image, *THUMBNAIL) for image, turn in crops]
     shifts = np.nan_to_num(locate.run(np.stack(thumbnails))).clip(-2, 2)
     pairs = zip(frames, shifts, strict=True)
     return [Band.from_bezier(frame + shift @ (frame[3::4] - frame[0])) for frame, shift in pairs]
 
 
-def _thumbnail(image: np.ndarray) -> np.ndarray:
+def _thumbnail(image: np.ndarray, rows: int, columns: int) -> np.ndarray:
     """As BezierAlign pools it: bilinear samples, about one for each pixel, averaged."""
-    rows, columns = THUMBNAIL
     height, width = image.shape[:2]
     samples = columns * -(-width // columns), rows * -(-height // rows)
     return cv2.resize(cv2.resize(image, samples), (columns, rows), interpolation=cv2.INTER_AREA)

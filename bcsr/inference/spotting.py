@@ -15,12 +15,12 @@ from bcsr.networks import Network
 from bcsr.text.decoding import Decoder
 
 from .crops import read_crops
+from .lines import read_lines
 from .reading import Attempt, Passage, Reader
 from .search import find_lines
 from .views import Level, levels, scaled
 from .words import Cut, CutLine, cut, cut_lines
 
-_UPSIDE_DOWN_ODDS = 0.3
 _TURNED_SHARE = 0.3  # Of a page's text, for which it is searched again, turned.
 _CROP_SIDE, _CROP_CERTAINTY = 200, 0.6
 _CROP_VIEW = 96  # The least height at which a crop is searched.
@@ -80,12 +80,7 @@ class RibbonSpotter:
     def spot_at(self, image: np.ndarray, plan: list[Level], turns: int = 0) -> list[CutLine]:
         """The lines that these views show, with the page turned anticlockwise."""
         found = find_lines(image, plan, self.mark, turns, self.reader.threads)
-        passages = self.reader.read([Attempt(image, line.band, line.score) for line in found])
-        unsure = [i for i, p in enumerate(passages) if p.certainty < _UPSIDE_DOWN_ODDS]
-        turned = [Attempt(image, found[i].band.upside_down(), found[i].score) for i in unsure]
-        for index, other in zip(unsure, self.reader.read(turned), strict=True):
-            if _UPSIDE_DOWN_ODDS * other.mass > max(passages[index].mass, 0.35):
-                passages[index] = other
+        passages = read_lines([Attempt(image, x.band, x.score) for x in found], self.reader)
         lines = cut_lines(image, passages, found, self.reader)
         return _best([run for line in lines for run in line.runs(_text_in(line))])
 

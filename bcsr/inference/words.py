@@ -12,7 +12,7 @@ from bcsr.text.decoding import Decoder, Token
 from .reading import Attempt, Passage, Reader
 from .search import Found
 
-_REACH = 0.4  # From the step of a word's first or last character to its outline, in text heights.
+_REACH = 0.45  # From the step of a word's first or last character to its outline, in text heights.
 _AGREE = 0.7  # The overlap along a line from which a word and an outline are one.
 _RISKY_ODDS = 0.4
 _DOUBTFUL = 0.8  # A word that is less likely is also read along its own outline.
@@ -74,9 +74,7 @@ def cut(passage: Passage, tokens: Sequence[Token] | None = None) -> list[Cut]:
         start, end = token.start / count, token.end / count
         before = (tokens[index - 1].end / count + start) / 2 if index else 0
         after = (tokens[index + 1].start / count + end) / 2 if index + 1 < len(tokens) else 1
-        # The finder knows best where a line ends.
-        start = 0 if not index and start < 3 * reach else max(start - reach, before)
-        end = 1 if after == 1 and end > 1 - 3 * reach else min(end + reach, after)
+        start, end = max(start - reach, before), min(end + reach, after)
         # With a step to spare at each end, for a faint character.
         steps = passage.steps[max(token.start - 1, 0) : token.end + 1]
         band = passage.band.part(start, end)
@@ -130,9 +128,10 @@ def cut_lines(
     attempts = [Attempt(image, o.band, o.score) for _, own in doubtful for _, o in own]
     rereadings = iter(reader.read(attempts))
     for words, outlines in doubtful:
-        others = [
-            replace(word, span=span) for span, _ in outlines for word in cut(next(rereadings))
-        ]
+        others = []
+        for (span, outline), passage in zip(outlines, rereadings, strict=False):
+            own = [replace(word, span=span) for word in cut(passage)]
+            others += [replace(own[0], band=outline.band)] if len(own) == 1 else own
         if _prefers(others, words):
             words[:] = others
     return [
@@ -144,8 +143,10 @@ def cut_lines(
 def _prefers(outlined: list[Cut], along: list[Cut]) -> bool:
     """Whether words that were read in their own outlines are better than those of the line."""
     ours, theirs = (sum(len(w.text) * w.probability for w in own) for own in (outlined, along))
-    # Outlines tend to fall apart at a decimal point or a hyphen, which the line reads across.
-    risky = len(outlined) != len(along) and not all(word.text.isalpha() for word in along)
+    # Outlines tend to fall apart at a decimal point or a hyphen, and to leave out a sign.
+    risky = not all(word.text.isalpha() for word in along) and (
+        len(outlined) != len(along) or (along[0].text[0] in "-+" and outlined[0].text[0].isdigit())
+    )
     return (_RISKY_ODDS if risky else 1) * ours > theirs
 
 
