@@ -67,7 +67,7 @@ def _add_knowledge(group: Any) -> None:
         "--no-dictionary",
         dest="dictionary",
         action="store_false",
-        help="do not favour words and plain numbers where letters are doubtful",
+        help="do not favour words where letters are doubtful",
     )
 
 

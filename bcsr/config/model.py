@@ -68,7 +68,7 @@ def _add_reader_keys(model: CfgNode) -> None:
     model.RECOGNITION_HEAD.BEAMS = 1
     # A trained model whose recognition head this one takes over and keeps frozen.
     model.RECOGNITION_HEAD.FROZEN_FROM = ""
-    # A CTC head's doubtful readings favour numbers, and the words of this language or of "all".
+    # A CTC head's doubtful readings favour the words of this language or of "all".
     # Empty for no dictionary.
     model.RECOGNITION_HEAD.DICTIONARY = ""
     # A crop that is read with less certainty is read again: turned, stretched and by its outline.

@@ -70,7 +70,9 @@ def _locate(crops: Sequence[tuple[np.ndarray, int]], locate: Network) -> list[Ba
     frames = [
         turn_points(UNIT_RECTANGLE, -turn, 1, 1) * image.shape[1::-1] for image, turn in crops
     ]
-    thumbnails = [_thumbnail(np.rot90(image, turn) if turn else image, *THUMBNAIL) for image, turn in crops]
+    thumbnails = [
+        _thumbnail(np.rot90(image, turn) if turn else image, *THUMBNAIL) for image, turn in crops
+    ]
     shifts = np.nan_to_num(locate.run(np.stack(thumbnails))).clip(-2, 2)
     pairs = zip(frames, shifts, strict=True)
     return [Band.from_bezier(frame + shift @ (frame[3::4] - frame[0])) for frame, shift in pairs]

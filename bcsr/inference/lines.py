@@ -1,4 +1,4 @@
-"""Reads the lines that were found on a page, and looks again where a first reading tends to fail."""
+"""Reads the lines found on a page, and looks again where a first reading tends to fail."""
 
 import re
 from collections.abc import Sequence

@@ -46,7 +46,7 @@ class Model:
         paths: model files.
         device: by default a GPU, if there is one and torch is installed.
         onnx_runtime: if false, torch runs the networks on a CPU too.
-        dictionary: let doubtful readings favour words and numbers, if the reader is set up to.
+        dictionary: let doubtful readings favour words, if the reader is set up to.
         threads: by default OMP_NUM_THREADS, or else one for each core, up to eight.
     """
 

@@ -106,27 +106,39 @@ class Pipeline:
         return calibrated(self._calibration("word"), self._chance(word.probability), word.score)
 
     def _crops(self, images: list[np.ndarray], frames: list[Frame]) -> list[Result]:
-        several: dict[int, list[Passage]] = {}
         if self.whole:
             each = zip(images, self.whole.run(images), strict=True)
-            passages = [Passage.main(words, image, self.decoder) for image, words in each]
+            firsts = [Passage.main(words, image, self.free) for image, words in each]
         else:
-            reader = Reader(self.library["recognise"], self.decoder, self.library.threads)
-            passages = read_crops(images, self.library["locate"], reader)
-            for index, (image, passage) in enumerate(zip(images, passages, strict=True)):
-                if may_hold_more_lines(image, passage) and (lines := self._ribbons.rows(image)):
-                    parts = [line.passage for rows in _in_order(lines) for line in chain(*rows)]
-                    joined = Passage.joined(parts, self.decoder)
-                    if joined.mass > passage.mass + 1:
-                        passages[index] = replace(joined, band=_around(parts), score=1)
-                        several[index] = parts
-
+            firsts = read_crops(images, self.library["locate"], self._reader)
+        passages, parts = zip(*map(self._settle, images, firsts), strict=True)
         restored: list[np.ndarray | None] = [None] * len(images)
         if self.scale:
             restored[:] = self._restorer.restore_crops(images, passages, self.scale)
-            for index, parts in several.items():
-                restored[index] = self._restorer.restore_page(images[index], parts, self.scale)
+            for index in (index for index, own in enumerate(parts) if len(own) > 1):
+                restored[index] = self._restorer.restore_page(
+                    images[index], parts[index], self.scale
+                )
         return list(map(self._crop_result, passages, frames, restored))
+
+    def _settle(self, crop: np.ndarray, first: Passage) -> tuple[Passage, list[Passage]]:
+        """A crop's final reading, and the lines that make it up.
+
+        A pattern or a lexicon has its say last, or the luckiest of many attempts would fit it.
+        """
+        lines = (
+            [] if self.whole or not may_hold_more_lines(crop, first) else self._ribbons.rows(crop)
+        )
+        parts = [line.passage for rows in _in_order(lines) for line in chain(*rows)]
+        choices = [(first, [first])]
+        if parts:
+            joined = replace(Passage.joined(parts, self.free), band=_around(parts), score=1)
+            choices.insert(joined.mass <= first.mass + 1, (joined, parts))
+        if not self.decoder.constrained:
+            return choices[0]
+        choices += [(replace(part, score=1), [part]) for part in parts if len(parts) > 1]
+        decided = [(replace(p, reading=self.decoder.decode(p.steps)), own) for p, own in choices]
+        return max(decided, key=lambda choice: choice[0].reading.probability)
 
     def _crop_result(self, passage: Passage, frame: Frame, image: np.ndarray | None) -> Result:
         reading = passage.reading
@@ -162,9 +174,12 @@ class Pipeline:
         return () if self.whole else self.library["mark"].settings[f"{unit}_calibration"]
 
     @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.library["recognise"], self.free, self.library.threads)
+
+    @cached_property
     def _ribbons(self) -> RibbonSpotter:
-        reader = Reader(self.library["recognise"], self.free, self.library.threads)
-        return RibbonSpotter(self.library["mark"], self.library["locate"], reader)
+        return RibbonSpotter(self.library["mark"], self.library["locate"], self._reader)
 
     @cached_property
     def _restorer(self) -> Restorer:
@@ -184,5 +199,7 @@ def _outline(bands: list[Band], frame: Frame) -> np.ndarray:
 
 
 def _around(passages: list[Passage]) -> Band:
+    if len(passages) == 1:
+        return passages[0].band
     points = np.concatenate([passage.band.polygon for passage in passages])
     return Band.from_box(*points.min(0), *points.max(0))

@@ -21,12 +21,14 @@ from .search import find_lines
 from .views import Level, levels, scaled
 from .words import Cut, CutLine, cut, cut_lines
 
+_SURELY_TEXT = 0.9  # The finder's score from which a word is kept, however badly it reads.
+_LEGIBLE, _LEGIBLE_LINE = 0.3, 0.5  # Or that score times the reader's, for a word and for a line.
 _TURNED_SHARE = 0.3  # Of a page's text, for which it is searched again, turned.
-_CROP_SIDE, _CROP_CERTAINTY = 200, 0.6
+_CROP_SIDE = 200  # A page this narrow may be a crop.
+_CROP_SCORE = 0.85  # The chance that it is, if it reads as one.
+_CROP_CERTAINTY = 0.6
 _CROP_VIEW = 96  # The least height at which a crop is searched.
-_CROP_SCORE = 0.85
-_SURELY_TEXT, _LEGIBLE, _LEGIBLE_LINE = 0.9, 0.4, 0.5
-_COVER = 0.5
+_CAPTION = 0.6  # The height of a caption, at most, as a share of the main text's.
 _WHOLE_PIXELS = 4_000_000  # Of a view, for a model that cannot work in tiles.
 
 
@@ -63,19 +65,21 @@ class RibbonSpotter:
         return lines
 
     def rows(self, crop: np.ndarray) -> list[CutLine]:
-        """The lines of a crop that holds several, or else none.
+        """The main lines of a crop, if a search shows several lines in it.
 
-        Lines that its edges cut through, or that are hard to read, belong to its surroundings.
+        Those that its edges cut through, that are hard to read, or that are far smaller than the
+        rest, as the captions of a number plate are, belong to its surroundings.
         """
         height, width = crop.shape[:2]
         scale = min(max(_CROP_VIEW / height, min(1, _CROP_VIEW * 4 / height)), 3, 1280 / width)
-        found = find_lines(crop, [Level(scale / 3, 18), Level(scale)], self.mark)
-        found = [line for line in found if _within(line.band, height)]
+        plan = [Level(scale / 3, 18)] * (scale * height > 2 * _CROP_VIEW) + [Level(scale)]
+        found = [line for line in find_lines(crop, plan, self.mark) if _within(line.band, height)]
         if len(found) < 2:
             return []
-        passages = self.reader.read([Attempt(crop, line.band, line.score) for line in found])
-        lines = [CutLine(p, cut(p)) for p in passages if p.certainty > _CROP_CERTAINTY]
-        return lines if len(lines := _best(lines)) > 1 else []
+        least = _CAPTION * max(line.band.height for line in found)
+        main = [Attempt(crop, line.band, line.score) for line in found if line.band.height > least]
+        passages = self.reader.read(main)
+        return _best([CutLine(p, cut(p)) for p in passages if p.certainty > _CROP_CERTAINTY])
 
     def spot_at(self, image: np.ndarray, plan: list[Level], turns: int = 0) -> list[CutLine]:
         """The lines that these views show, with the page turned anticlockwise."""
@@ -141,9 +145,7 @@ def _best(lines: list[CutLine]) -> list[CutLine]:
     rivals = {*first[clash].tolist(), *second[clash].tolist()}
     words = [word for index in sorted(rivals) for word in lines[index].words]
     words.sort(key=lambda word: -word.probability * word.score * math.sqrt(len(word.text)))
-    won = {
-        words[i] for i in suppress([word.band.polygon for word in words], _COVER, by_smaller=True)
-    }
+    won = {words[i] for i in suppress([word.band.polygon for word in words], 0.5, by_smaller=True)}
     each = (line.runs(won) if index in rivals else [line] for index, line in enumerate(lines))
     return list(chain.from_iterable(each))
 

@@ -77,7 +77,7 @@ def scaled(image: np.ndarray, scale: float) -> np.ndarray:
 def mark_views(
     image: np.ndarray, plan: list[Level], mark: Network, threads: int
 ) -> Iterator[tuple[Level, np.ndarray, np.ndarray]]:
-    """Each level with its (6 M, h, w) marks, and the (2,) width and height of a cell on the page."""
+    """Each level with its (6 M, h, w) marks, and the (2,) size of a cell on the page."""
     views, source, zoom = {}, image, 1.0
     for level in reversed([level for level in plan if not level.hinted]):
         views[level] = scaled(source, level.scale / zoom)
