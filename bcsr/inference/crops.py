@@ -14,7 +14,7 @@ from .reading import Attempt, Passage, Reader
 
 _TALL = 1.25  # Height over width from which a crop may hold vertical text.
 _NARROW = 0.7  # Vertical text taken for level is squeezed into a letter or two, and looks certain.
-_STRETCH = 1.4  # Crowded letters come apart on a wider strip.
+_CROWDED, _STRETCH = 0.25, 1.4  # With more letters for each step, a wider strip parts them.
 _TURN_ODDS = {1: 0.5, 2: 0.1, 3: 0.5}  # Of each quarter turn, against upright text.
 _BLANK_MERIT = 0.2  # Reading nothing is easy along a wrong band.
 _TWO_LINES = 24  # The fewest rows that hold them.
@@ -33,7 +33,8 @@ def read_crops(images: Sequence[np.ndarray], locate: Network, reader: Reader) ->
         if merits[i] < reader.recognise.settings["retry_below"] or band.aspect_ratio < _NARROW:
             height, width = image.shape[:2]
             retries.append((i, 1, Attempt(image, Band.from_box(0, 0, width, height))))
-            retries.append((i, 1, Attempt(image, band, stretch=_STRETCH)))
+            if len(passages[i].reading.text) > _CROWDED * len(passages[i].steps):
+                retries.append((i, 1, Attempt(image, band, stretch=_STRETCH)))
             turns = _TURN_ODDS if height > _TALL * width else [2]
             turned += [(i, turn) for turn in turns if _TURN_ODDS[turn] > merits[i]]
     others = _locate([(images[i], turn) for i, turn in turned], locate)

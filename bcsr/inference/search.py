@@ -15,6 +15,7 @@ from bcsr.networks import Network
 from .views import Level, mark_views
 
 _BEST_HEIGHT = 28  # In a view's pixels. Of two views of one line, the nearer to this is read.
+_LEAST_SCORE = 0.45  # A fainter ribbon is not worth reading.
 _SAME = 0.6  # The overlap from which two outlines are of one line.
 
 
@@ -42,7 +43,10 @@ def find_lines(
 
     for level, marks, cell in mark_views(turned, plan, mark, threads):
         for line in _lines(marks, mark):
-            if level.shortest <= (height := stride * line.band.height) < level.tallest:
+            if (
+                level.shortest <= (height := stride * line.band.height) < level.tallest
+                and line.score >= _LEAST_SCORE
+            ):
                 lines.append((abs(math.log(max(height, 1) / _BEST_HEIGHT)), placed(line, cell)))
     lines.sort(key=lambda pair: pair[0])
     return [lines[i][1] for i in suppress([line.band.polygon for _, line in lines], _SAME)]

@@ -17,7 +17,7 @@ _MAX_ZOOM = 3
 _MAX_PIXELS = 52_000_000  # Of the finest view.
 _LARGE = 18  # A view from afar keeps text from this height, in its own pixels.
 _COVERED = 20  # Text this high is found well, and needs no finer view.
-_SMALL, _HINT = 11, -1.0  # Text under this height is worth a closer look, from this logit.
+_SMALL, _HINT = 10, 0.0  # Text under this height is worth a closer look, from this logit.
 _TILE, _MARGIN, _BLOCK = 1024, 32, 32
 _NOTHING = -20  # The logit where the network has not looked.
 

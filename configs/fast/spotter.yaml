@@ -13,7 +13,7 @@ MODEL:
     IN_FEATURES: [p2]
     CONVS: 1
     MAPS: [words, lines]
-    MIN_SCORE: 0.4
+    MIN_SCORE: 0.3
   RECOGNITION_HEAD:
     FROZEN_FROM: bcsr://reader
 INPUT:
