@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # ONNX Runtime reads this as it is imported, and otherwise reports to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["add_bcsr_config", "load"]
 
 _PACKAGES = (

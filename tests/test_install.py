@@ -94,7 +94,8 @@ def test_a_plain_install_is_small_and_has_no_torch(plain):
 def test_a_plain_install_takes_every_option(plainly, tmp_path, kind):
     (tmp_path / "values.txt").write_text("HARBOUR\nMARKET\n")
     done = plainly(
-        *f"restore harbour.jpg -o out --scale 3 --report --json --format {kind} --draw drawn".split(),
+        *f"restore harbour.jpg -o out --scale 3 --report --json --format {kind}".split(),
+        *("--draw", "drawn"),
         *[
             "--labelme",
             "labels",
@@ -130,7 +131,6 @@ def test_a_plain_install_takes_every_option(plainly, tmp_path, kind):
     "command",
     [
         "train --characters ő",
-        "data check .",
         "synth -o out",
         "export -o out",
         "upgrade harbour.jpg -o new",

@@ -147,7 +147,7 @@ class Band:
 
 
 def strip_width(aspect_ratio: float, base: int, per_aspect: int) -> int:
-    """The columns in which to read text of this shape, in few enough steps that texts share them."""
+    """The columns in which to read text of this shape, in few enough steps to be shared."""
     ideal = base + per_aspect * aspect_ratio
     step = _WIDTH_STEP * 2 ** max(math.floor(math.log2(max(ideal, 1) / 128)), 0)
     return min(max(round(ideal / step) * step, 2 * _WIDTH_STEP), _MAX_WIDTH)

@@ -37,7 +37,7 @@ class Ribbons(NamedTuple):
 
 
 class _Groups(NamedTuple):
-    """Cells in the order of their ribbons: the (P,) ribbon of each, and the (K,) first and count."""
+    """Cells in the order of their ribbons: their (P,) ribbons, and the (K,) first and count."""
 
     owners: np.ndarray
     starts: np.ndarray

@@ -116,7 +116,7 @@ class FineTuning:
         if better or self.keep_trained:
             save_model(folder / MODEL, model, cfg)
             _calibrate(folder / MODEL, cfg, [record for name in judges for record in sets[name]])
-        elif (file := ModelFile.read(source)).networks:
+        elif (file := ModelFile.read(source)).networks and not file.borrows:
             file.write(folder / MODEL)
         else:
             save_model(folder / MODEL, untrained, saved)

@@ -15,6 +15,7 @@ _MARK, _LOCK, _CHECKPOINT = "bcsr-train", "bcsr-train.lock", "last_checkpoint"
 MODEL = "model_final.safetensors"
 # All that a run writes, and so all that it may delete.
 _OWN = _CHECKPOINT, "checkpoint.pth", MODEL, _LOCK, _MARK
+_VERSION_1 = "words.txt", "inference"  # Also in the folder of a run of format version 1.
 
 
 @contextmanager
@@ -63,7 +64,7 @@ def publish(model: Path, output: Path) -> Path:
 def _require_own(folder: Path, resume: bool) -> None:
     if folder.is_dir():
         names = {path.name for path in folder.iterdir()}
-        unmarked_run = resume and _CHECKPOINT in names and names <= {*_OWN}
+        unmarked_run = resume and _CHECKPOINT in names and names <= {*_OWN, *_VERSION_1}
         if not names or _MARK in names or unmarked_run:
             return
     raise InputError(f"{folder} is in the way, and is left as it is: choose another name with -o")

@@ -74,7 +74,9 @@ def cut(passage: Passage, tokens: Sequence[Token] | None = None) -> list[Cut]:
         start, end = token.start / count, token.end / count
         before = (tokens[index - 1].end / count + start) / 2 if index else 0
         after = (tokens[index + 1].start / count + end) / 2 if index + 1 < len(tokens) else 1
-        start, end = max(start - reach, before), min(end + reach, after)
+        # A character may be read anywhere on its width, so the finder knows best where a line ends.
+        start = 0 if not index and start < 3.5 * reach else max(start - reach, before)
+        end = 1 if after == 1 and end > 1 - 3.5 * reach else min(end + reach, after)
         # With a step to spare at each end, for a faint character.
         steps = passage.steps[max(token.start - 1, 0) : token.end + 1]
         band = passage.band.part(start, end)

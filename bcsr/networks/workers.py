@@ -29,7 +29,7 @@ def is_sharing() -> bool:
 def side_by_side(work: Callable[[T], R], items: Sequence[T], threads: int) -> list[R]:
     """The result of each item, with one item on each thread if there are enough to go round.
 
-    That beats all threads sharing each operation, as one's Python runs while another's network does.
+    That beats sharing each operation, as one thread's Python runs while another's network does.
     """
     if threads == 1 or len(items) < 2 * threads or is_sharing():
         return list(map(work, items))

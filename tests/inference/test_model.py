@@ -233,6 +233,20 @@ def test_alternatives_share_the_doubt(model, sign):
     assert word.confidence >= max(chances) and word.confidence + sum(chances) <= 1
 
 
+def test_lone_characters_are_read_once(model, sign):
+    grid = {digit: (80 + i % 3 * 200, 50 + i // 3 * 110) for i, digit in enumerate("417296385")}
+    assert model.read(sign(grid, (700, 400), 34))[0].text == "4 1 7\n2 9 6\n3 8 5"
+    assert model.read(sign({"R": (150, 50)}, (700, 700), 520))[0].text == "R"
+
+
+def test_amounts_keep_their_signs(model, sign):
+    amounts = ["-4,812.11", "$98.33", "-34.11", "1,653.68", "-118.42", "-8,069.24"]
+    page = sign(
+        {text: (40 + i % 2 * 300, 40 + i // 2 * 80) for i, text in enumerate(amounts)}, (700, 300)
+    )
+    assert model.read(page)[0].text.split() == amounts
+
+
 def test_a_crop_of_several_lines_is_read_whole(model, sign):
     crop = sign({"NO": (50, 2), "PARKING": (6, 36)}, (150, 76), 30)
     assert [word.text for word in model.restore(crop, crops=True)[0].words] == ["NO PARKING"]

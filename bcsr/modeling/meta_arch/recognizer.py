@@ -129,11 +129,6 @@ class TextRecognizer(nn.Module):
             losses["loss_sr"] = self.sr_weight * F.l1_loss(self.sr_branch(finest), sharp.detach())
         return losses
 
-    def steps(self, beziers: Beziers) -> list[int]:
-        """The number of steps in which the recognition head would read each region."""
-        logits = self.recognition_head(self.extract([torch.zeros(3, 1, 1)]))
-        return [logits.shape[1]] * len(beziers)
-
     def extract(self, images: Sequence[Tensor]) -> Tensor:
         """The head's (N, C, h, w) input for (3, h, w) crops from 0 to 255."""
         return self._encode(self._rectify(images))[0]

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from bcsr.errors import InputError
 from bcsr.layers import bezier_align
-from bcsr.structures import Alphabet, Beziers
+from bcsr.structures import Alphabet
 from bcsr.structures.batches import CropBatch, pad_images
 from bcsr.text.wordlist import language_codes
 
@@ -157,19 +157,6 @@ class BezierSpotter(nn.Module):
         rois = self.proposal_head.propose(features).main(features.sizes).rois
         strips = 128 + 255 * bezier_align(features.maps["pixels"], rois, (32, 128))
         return [[item["image"], strip] for item, strip in zip(inputs, strips, strict=True)]
-
-    def steps(self, beziers: Beziers) -> list[int]:
-        """The number of steps in which the recognition head would read each region."""
-        widths, shape = (
-            self.pooler.widths(beziers.aspect_ratios()).tolist(),
-            self.pooler.output_shape,
-        )
-        blanks = {
-            w: torch.zeros(1, shape.channels, shape.height, w, device=self.device)
-            for w in set(widths)
-        }
-        steps = {width: self.recognition_head(blank).shape[1] for width, blank in blanks.items()}
-        return [steps[width] for width in widths]
 
     def extract(self, images: Sequence[Tensor]) -> Features:
         """Batch (3, h, w) images and run the backbone."""
