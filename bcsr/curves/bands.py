@@ -119,8 +119,10 @@ class Band:
         )
         # OpenCV puts the centre of a pixel at whole coordinates.
         sides = Band(cuts - 0.5).at((np.arange(width) + 0.5) / width).swapaxes(0, 1)
-        share = (np.arange(height, dtype=np.float32) + 0.5) / height
-        grid = np.column_stack([1 - share, share]) @ sides.reshape(2, -1).astype(np.float32)
+        share = (np.arange(height, dtype=np.float32)[:, None] + 0.5) / height
+        # Not as a matrix product: BLAS would wake threads, which then spin on the networks' cores.
+        top, bottom = sides.reshape(2, -1).astype(np.float32)
+        grid = top + share * (bottom - top)
         # The edge pixels reach to the image's own edge, and the ground begins beyond it.
         framed = cv2.copyMakeBorder(pixels, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
         grid = (grid + 1).reshape(height, width, 2)

@@ -117,7 +117,7 @@ class Restorer:
         The decoder may choose letters that are not the likeliest at their steps, and the restored
         image should show the same ones.
         """
-        prior = passage.steps @ self._merging
+        prior = np.einsum("ta,ap->tp", passage.steps, self._merging)  # It wakes no BLAS threads.
         for token in passage.reading.tokens:
             chosen = self._merging[[*self._charset.classes(token.text), -1]].any(0)
             odds = max((1 - token.probability) ** 2, _LEAST_ODDS)
