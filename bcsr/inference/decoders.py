@@ -33,6 +33,7 @@ class Decoders:
     def _decoder(
         self, characters: str, languages: tuple[str, ...] | None, pattern: str | None, lexicon: Any
     ) -> Decoder:
+        content: Any
         if isinstance(lexicon, str | Path):
             status = Path(lexicon).stat() if Path(lexicon).is_file() else None
             content = Path(lexicon).absolute(), status and (status.st_mtime_ns, status.st_size)

@@ -59,14 +59,14 @@ def paint(
         if region.height < 0.8 * len(change):  # Sampling it as it is would alias.
             size = max(round(region.length), 2), max(round(region.height), 2)
             change = cv2.resize(change, size, interpolation=cv2.INTER_AREA)
-        reach = np.float32([region.aspect_ratio / fade, 1 / fade])
+        reach = np.array([region.aspect_ratio / fade, 1 / fade], np.float32)
         for (start, end), (x0, y0, x1, y1), before in own:
             where = places(Band(region.cuts - (x0, y0)), y1 - y0, x1 - x0)
             inside = np.minimum(where, 1 - where) * reach
             weight = np.minimum(inside[..., 0], inside[..., 1]).clip(0, 1)
             weight *= (start <= where[..., 0]) & (where[..., 0] < end)
-            grid = where * np.float32(change.shape[1::-1]) - np.float32(0.5)
-            laid = cv2.remap(change, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            grid = where * np.array(change.shape[1::-1], np.float32) - np.float32(0.5)
+            laid = cv2.remap(change, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             restored, current = cv2.add(before, laid, dtype=cv2.CV_8U), image[y0:y1, x0:x1]
             current[:] = cv2.blendLinear(restored, current, weight, 1 - weight)
 

@@ -61,7 +61,7 @@ def _lines(marks: np.ndarray, mark: Network) -> list[Found]:
     words, lines = maps["words"], maps.get("lines")
     owners = _owners(words, lines) if lines else [-1] * len(words.bands)
     members: list[list[Found]] = [[] for _ in lines.bands] if lines else []
-    found = []
+    found: list[Found] = []
     for band, score, owner in zip(words.bands, words.scores.tolist(), owners, strict=True):
         (found if owner < 0 else members[owner]).append(Found(band, score))
     if lines:

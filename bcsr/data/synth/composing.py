@@ -69,7 +69,7 @@ def set_line(text: str, font: Font, style: Style, icons: Icons, rng: Random) -> 
 
     room = max(bottom - top, 10)
     x0, y0, x1, y1 = left - room, top - room, right + room, bottom + room
-    corners = [(np.zeros((1, 1), np.uint8), *corner) for corner in ((x0, y0), (x1, y1))]
+    corners = [(np.zeros((1, 1), np.uint8), u, v) for u, v in ((x0, y0), (x1, y1))]
     mask, x, y = compose([(ink, -x, -y), *others, *corners])
     return Line(
         mask[y + y0 : y + y1, x + x0 : x + x1], (room, room, right - x0, room + bottom - top)

@@ -178,7 +178,7 @@ class PhraseSampler:
         word = self._word(language, rng) if rng.random() < 0.6 else rng.choice(language.words)
         if name == "a":
             return re.sub("[^a-z]", "", unicodedata.normalize("NFD", word))[:9] or "x"
-        return {"w": str, "W": language.capitalise, "U": language.upper}[name](word)
+        return word if name == "w" else {"W": language.capitalise, "U": language.upper}[name](word)
 
     def _word(self, language: Vocabulary, rng: Random) -> str:
         kind = rng.random()
