@@ -42,7 +42,7 @@ class RibbonSpotter:
     """Searches with `mark`, and reads what it finds."""
 
     mark: Network
-    locate: Network | None
+    locate: Network
     reader: Reader
 
     def spot(self, image: np.ndarray) -> list[CutLine]:
@@ -57,7 +57,7 @@ class RibbonSpotter:
             lines = _best(lines + self.spot_at(image, plan, turns))
             tried.add(turns)
             turns = _other_orientation(lines)
-        if self.locate and min(image.shape[:2]) <= _CROP_SIDE and len(lines) < 4:
+        if min(image.shape[:2]) <= _CROP_SIDE and len(lines) < 4:
             (whole,) = read_crops([image], self.locate, self.reader)
             if whole.certainty > _CROP_CERTAINTY and whole.band.height >= 4:
                 whole.score = _CROP_SCORE

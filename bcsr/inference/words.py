@@ -14,7 +14,7 @@ from .search import Found
 
 _REACH = 0.45  # From the step of a word's first or last character to its outline, in text heights.
 _AGREE = 0.7  # The overlap along a line from which a word and an outline are one.
-_RISKY_ODDS = 0.4
+_RISKY_ODDS = 0.4  # For outlines that would split a number or drop its sign.
 _DOUBTFUL = 0.6  # A word that is less likely is also read along its own outline.
 
 Span = tuple[float, float]
