@@ -9,6 +9,10 @@ import numpy as np
 
 from bcsr.imaging.resizing import resize
 
+BLUR_PER_HEIGHT = 0.095  # The standard deviation of all blur together, at a severity of 1.
+BLUR_PER_PITCH = 0.45  # That of sampling at a pitch, then interpolating.
+LEAST_HEIGHT = 6  # Text is shrunk to no fewer pixels.
+
 
 def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random) -> np.ndarray:
     """Blur, shrink, add noise, sharpen and compress, in the order of a camera.
@@ -22,13 +26,13 @@ def degrade(image: np.ndarray, text_height: float, severity: float, rng: Random)
         The same view, usually in fewer pixels.
     """
     height, width = image.shape[:2]
-    spread = severity * 0.095 * text_height  # The standard deviation of all blur together.
+    spread = severity * BLUR_PER_HEIGHT * text_height
     share = rng.random() ** 0.5
     if spread * share > 0.3:
         image = _blurred(image, _kernel(spread * share, rng), linear=rng.random() < 0.6)
 
-    # Sampling at a pitch of p pixels, then interpolating, blurs by about 0.45 p.
-    pitch = max(1, min(spread * math.sqrt(1 - share**2) / 0.45, text_height / 6))
+    pitch = spread * math.sqrt(1 - share**2) / BLUR_PER_PITCH
+    pitch = max(1, min(pitch, text_height / LEAST_HEIGHT))
     image = resize(image, height / pitch, width / pitch)
 
     contrast = float(cv2.meanStdDev(image)[1].mean())

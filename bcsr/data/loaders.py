@@ -10,6 +10,7 @@ from random import Random
 from typing import Any
 
 import cv2
+import torch
 from detectron2.config import CfgNode
 from detectron2.data import MapDataset
 from detectron2.utils import comm
@@ -30,7 +31,8 @@ logger = logging.getLogger(__name__)
 
 _SYNTHETIC: dict[str, Callable[[CfgNode], Any]] = {**CROP_SOURCES, **PHOTO_SOURCES}
 
-_ECHO_SPACING = 40  # New batches between two uses of one.
+_ECHO_SPACING = 24  # New batches between two uses of one.
+_LARGE_BATCH = 128
 
 Batch = Sequence[dict[str, Any]]
 
@@ -67,7 +69,7 @@ class BatchGroups(Dataset[list[Batch]]):
         parts = _equal_parts(list(map(self.mapper.cost, samples)), self.batches)
         # All processes take their long words at the same step, or each would wait for another's.
         Random(f"{self.seed} {index}").shuffle(parts)
-        return [self.mapper.batch(samples[part], rng) for part in parts]
+        return [self.mapper.batch(samples[_rounded(part)], rng) for part in parts]
 
     def iterate(self, start: int, workers: int, device: str = "cpu") -> Iterator[Batch]:
         """The endless batches from number `start` on."""
@@ -91,6 +93,17 @@ def _equal_parts(costs: Sequence[float], parts: int) -> list[slice]:
         end = bisect(totals, totals[-1] * part / parts + costs[0] / 2)
         ends.append(min(max(end, ends[-1] + 1), len(costs) - parts + part))
     return [slice(*pair) for pair in pairwise(ends)]
+
+
+def _rounded(part: slice) -> slice:
+    """A large batch with one of few sizes, since cuDNN plans anew for each shape."""
+    size = part.stop - part.start
+    if size < _LARGE_BATCH:
+        return part
+    unit = 1 << size.bit_length() - 3
+    size = unit * round(size / unit)
+    start = max(part.stop - size, 0)
+    return slice(start, start + size)
 
 
 def echoed(batches: Callable[[int], Iterator[Batch]], start: int, uses: int) -> Iterator[Batch]:
@@ -133,7 +146,17 @@ def build_train_loader(cfg: CfgNode, mapper: Mapper[Any], seed: int, start: int)
         shares = [len(source) if isinstance(source, list) else real or 1 for source in sources]
     groups = BatchGroups(sources, shares, mapper, batch_size, cfg.DATALOADER.SORTED_BATCHES, seed)
     batches = partial(groups.iterate, workers=cfg.DATALOADER.NUM_WORKERS, device=cfg.MODEL.DEVICE)
-    return echoed(batches, start, cfg.DATALOADER.BATCH_USES)
+    if cfg.DATALOADER.BATCH_USES == 1:
+        return batches(start)
+    return _varied(echoed(batches, start, cfg.DATALOADER.BATCH_USES), mapper, seed, start)
+
+
+def _varied(
+    batches: Iterator[Batch], mapper: Mapper[Any], seed: int, start: int
+) -> Iterator[Batch]:
+    for iteration, batch in enumerate(batches, start):
+        torch.manual_seed(Random(f"vary {seed} {comm.get_rank()} {iteration}").getrandbits(32))
+        yield mapper.vary(batch)
 
 
 def _records(cfg: CfgNode, name: str, mapper: Mapper[Any]) -> list[Record]:

@@ -44,6 +44,10 @@ class Mapper(ABC, Generic[Sample]):
     def batch(self, samples: list[Sample], rng: Random) -> Sequence[Input]:
         """A model's training inputs."""
 
+    def vary(self, batch: Any) -> Sequence[Input]:
+        """Another view of a batch that is used several times, made by torch on its device."""
+        return batch
+
     @abstractmethod
     def __call__(self, record: Record) -> Input:
         """A model's test input, with the truth that evaluators need."""
