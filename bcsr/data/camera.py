@@ -48,7 +48,7 @@ def recoloured(images: Tensor, invert: float = 0.25) -> Tensor:
     """Other hues, contrast and lighting. A share of the images is inverted."""
     count, _, height, width = images.shape
     orders = torch.rand(count, 3, device=images.device).argsort(1)[..., None, None]
-    images = images.lerp(images.take_along_dim(orders, 1), _chance(images, 0.5))
+    images = images.lerp(images.take_along_dim(orders, 1), _chance(images, 0.25))
     images = images.lerp(images.mean(1, keepdim=True), _uniform(images, -0.3, 1) ** 3)
     images = (images.clamp(0, 255) / 255) ** _uniform(images, -0.35, 0.35).exp()
     images = images.lerp(1 - images, _chance(images, invert))

@@ -20,6 +20,7 @@ class Crop:
         bezier: (8, 2) control points in `image`, where they are known.
         sharp: a better picture of the same view, at any size, where there is one.
         caseless: `text` is in capitals whatever the print.
+        bearable: the severity up to which it may still be degraded on the device.
     """
 
     image: np.ndarray
@@ -27,6 +28,7 @@ class Crop:
     bezier: np.ndarray | None = None
     sharp: np.ndarray | None = None
     caseless: bool = False
+    bearable: float = 0
 
     def with_image(self, image: np.ndarray) -> "Crop":
         """The same view in other pixels. The curves follow a change of size."""

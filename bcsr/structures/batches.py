@@ -25,6 +25,7 @@ class CropBatch(Sequence[dict[str, Any]]):
         has_curves: (N,) whether those are labelled, as opposed to outlining the crop.
         texts: (N, L) padded classes.
         sharp: (N, H', W', 3) uint8 targets of restoration. The images then have one size too.
+        bearable: (N,) the severity up to which each image may still be degraded.
     """
 
     images: Tensor
@@ -33,6 +34,7 @@ class CropBatch(Sequence[dict[str, Any]]):
     has_curves: Tensor
     texts: Tensor
     sharp: Tensor | None = None
+    bearable: Tensor | None = None
 
     def __len__(self) -> int:
         return len(self.images)
@@ -61,6 +63,13 @@ def pad_images(images: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
     """(3, h, w) images as one (N, H, W, 3) batch with zeros around, and their (N, 2) w and h."""
     sizes = torch.tensor([image.shape[:0:-1] for image in images])
     return cat_padded([image.movedim(0, 2)[None] for image in images], 0), sizes
+
+
+def without_padding(images: Tensor, sizes: Tensor) -> Tensor:
+    """(N, H, W, 3) images with zeros beyond their (N, 2) w and h."""
+    down, across = (torch.arange(side, device=images.device) for side in images.shape[1:3])
+    inside = (down < sizes[:, 1:])[:, :, None] & (across < sizes[:, :1])[:, None]
+    return images * inside[..., None]
 
 
 def cat_padded(tensors: Sequence[Tensor], value: float) -> Tensor:

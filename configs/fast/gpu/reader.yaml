@@ -1,17 +1,20 @@
-# From nothing, for one large GPU and 16 CPU cores, shared with the other two runs.
+# For one large GPU and about five CPU cores. Set MODEL.WEIGHTS to continue a reader.
 _BASE_: ../reader.yaml
 MODEL:
   WEIGHTS: ""
+INPUT:
+  MAX_CROP_HEIGHT: 52
+  SHARE_ACCENTS: false
 DATALOADER:
-  NUM_WORKERS: 9
-  SORTED_BATCHES: 12
-  BATCH_USES: 5
+  NUM_WORKERS: 4
+  SORTED_BATCHES: 10
+  BATCH_USES: 10
 DATASETS:
   # A long run would learn the real sets by heart.
-  TRAIN_SHARES: [40, 3, 2, 0.7, 0.5, 28, 18, 3.5, 2, 0.6, 0.1, 1.6]
+  TRAIN_SHARES: [35, 3.2, 3.3, 1, 0.8, 30, 16, 5, 2.4, 1.1, 0.15, 2.05]
 SOLVER:
   IMS_PER_BATCH: 1024
-  BASE_LR: 0.0025
+  BASE_LR: 0.002
   LR_FACTORS: []
   WEIGHT_DECAY: 0.05
   WARMUP_ITERS: 100
@@ -20,4 +23,4 @@ SOLVER:
   CHECKPOINT_PERIOD: 2000
 TEST:
   BATCH_SIZE: 256
-  EVAL_PERIOD: 3000
+  EVAL_PERIOD: 0
