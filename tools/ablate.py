@@ -1,158 +1,219 @@
 #!/usr/bin/env python
-"""Try the papers' claims on narrow models trained for equal steps, and print the tables.
+"""Train the variants of a paper's model on equal samples, and compare them. See docs/papers.md.
 
-Finished runs in the output folder are reused. KEY VALUE pairs apply to every run.
+KEY VALUE pairs change the config that the variants share, configs/ablation/STUDY.yaml.
 """
 
 import argparse
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog
-from detectron2.utils.env import seed_all_rng
+from detectron2.modeling import build_model
+from detectron2.utils.logger import setup_logger
 from scipy.stats import bootstrap
 from tabulate import tabulate
+from torch import nn
 
 from bcsr.config import default_config, merge_config
 from bcsr.data import load_dataset
+from bcsr.data.loaders import Batch
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.engine import Trainer
+from bcsr.engine.comparison import Comparison
 from bcsr.evaluation import RecognitionEvaluator, RestorationEvaluator
 from bcsr.evaluation.rapidocr import RapidOCR
+from bcsr.modeling import load_model
+from bcsr.modeling.saving import without_graphs
 from bcsr.text.equality import fold
 
 CONFIGS = Path(__file__).parents[1] / "configs" / "ablation"
-PRIORS = {
-    "no prior": ["MODEL.PRIOR.NAME", ""],
-    "fixed prior": [],
-    "tuned prior": ["MODEL.PRIOR.TUNE", "True"],
-    "fixed, along the curve": ["MODEL.PRIOR.PLACEMENT", "curve"],
-}
-BRANCHES = {
-    "HRNet alone": ["MODEL.RECOGNIZER.SR_BRANCH", "", "MODEL.RECOGNIZER.SAM", "False"],
-    "with the SR branch": ["MODEL.RECOGNIZER.SAM", "False"],
-    "with the SR branch and SAM": [],
-}
-WORD_SETS = "iiit5k", "svt", "ic03", "ic13", "ic15", "svtp", "cute80"
+WORD_SETS = [f"{name}_test" for name in ("iiit5k", "svt", "ic03", "ic13", "ic15", "svtp", "cute80")]
 
-Batch = list[dict[str, Any]]
-Measure = Callable[[Any, Batch, Batch], list[float]]
+Measure = Callable[[Any, Any, Any], list[float]]
 peer = cache(RapidOCR)
 
 
-def psnr(model: Any, inputs: Batch, outputs: Batch) -> list[float]:
+def psnr(model: Any, inputs: Any, outputs: Any) -> list[float]:
     return [row["PSNR"] for row in RestorationEvaluator().measure(inputs, outputs)]
 
 
-def peer_accuracy(model: Any, inputs: Batch, outputs: Batch) -> list[float]:
+def peer_accuracy(model: Any, inputs: Any, outputs: Any) -> list[float]:
     texts = (peer().read(output["restored"].permute(1, 2, 0).cpu().numpy()) for output in outputs)
     return [
         100.0 * (fold(text) == fold(item["text"])) for text, item in zip(texts, inputs, strict=True)
     ]
 
 
-def accuracy(model: Any, inputs: Batch, outputs: Batch) -> list[float]:
-    return [
-        row["accuracy"] for row in RecognitionEvaluator(model.alphabet).measure(inputs, outputs)
-    ]
+def accuracy(model: Any, inputs: Any, outputs: Any) -> list[float]:
+    rows = RecognitionEvaluator(model.alphabet).measure(inputs, outputs)
+    return [row["accuracy"] for row in rows]
 
 
-def similarity(model: Any, inputs: Batch, outputs: Batch) -> list[float]:
-    return [row["1-NED"] for row in RecognitionEvaluator(model.alphabet).measure(inputs, outputs)]
+class Study(NamedTuple):
+    """A comparison.
+
+    Attributes:
+        variants: the keys that each changes. Each is compared with the `reference`.
+        shared: the share of the time for which the first variant is trained alone, at a constant
+            rate. All variants then go on from it.
+    """
+
+    variants: dict[str, list[str]]
+    reference: str
+    datasets: Sequence[str]
+    measures: dict[str, Measure]
+    shared: float = 0
 
 
-def train(cfg: CfgNode) -> Any:
-    seed_all_rng(cfg.SEED)
-    trainer = Trainer(cfg)
-    trainer.resume_or_load(resume=True)
-    trainer.train()
-    return trainer.bare_model.eval()
+STUDIES = {
+    "hrnet": Study(
+        {
+            "alone": ["MODEL.RECOGNIZER.SR_BRANCH", "", "MODEL.RECOGNIZER.SAM", "False"],
+            "sr": ["MODEL.RECOGNIZER.SAM", "False"],
+            "sr-sam": [],
+        },
+        "alone",
+        WORD_SETS,
+        {"accuracy": accuracy},
+        shared=0.5,
+    ),
+    "priors": Study(
+        {
+            "ours": [],
+            "none": ["MODEL.PRIOR.NAME", ""],
+            "columns": ["MODEL.PRIOR.PLACEMENT", "columns"],
+        },
+        "ours",
+        ["straight", "curved", "TextZoom"],
+        {"PSNR": psnr, "RapidOCR": peer_accuracy},
+    ),
+}
+
+
+def train(study: Study, configs: dict[str, CfgNode], folder: Path, deadline: float | None) -> None:
+    """Write a model file for each variant, at the last step or at the `deadline`."""
+
+    def save(name: str, model: nn.Module) -> None:
+        prior = (cfg := configs[name]).MODEL.PRIOR
+        borrow = bool(prior.NAME) and prior.WEIGHTS == "bcsr://reader" and not prior.TUNE
+        without_graphs(model, cfg, borrow).write(folder / f"{name}.safetensors")
+
+    def run(names: Sequence[str], share: float, of_time_left: float, anneal: float) -> None:
+        cfg = configs[names[0]].clone()
+        cfg.SOLVER.MAX_ITER = max(round(share * cfg.SOLVER.MAX_ITER), 1)
+        cfg.SOLVER.ANNEAL_SHARE = anneal
+        if deadline:
+            cfg.SOLVER.MAX_MINUTES = of_time_left * max(deadline - time.monotonic(), 1) / 60
+        Comparison(cfg, {name: models[name] for name in names}, batches, save).train()
+
+    models = {}
+    for name, cfg in configs.items():
+        torch.manual_seed(cfg.SEED)
+        models[name] = build_model(cfg)
+    first, cfg = next(iter(configs.items()))
+    batches: Iterator[Batch] = Trainer.build_train_loader(cfg, cfg.SEED)
+    batches = chain([next(batches)], batches)  # The loader starts before the time is shared out.
+    if study.shared:
+        run([first], study.shared, study.shared, 0)
+        for model in models.values():
+            model.load_state_dict(models[first].state_dict(), strict=False)
+    rest = 1 - study.shared
+    run(list(models), rest, 1, min(cfg.SOLVER.ANNEAL_SHARE / rest, 1))
 
 
 @torch.no_grad()
-def scores(
-    cfg: CfgNode, model: Any, dataset: str, measures: dict[str, Measure]
-) -> dict[str, np.ndarray]:
+def scores(study: Study, model: nn.Module, batches: Sequence[Any]) -> dict[str, np.ndarray]:
     """Each measure's value for every sample."""
-    values: dict[str, list[float]] = {name: [] for name in measures}
-    for inputs in Trainer.build_test_loader(cfg, dataset):
+    values: dict[str, list[float]] = {name: [] for name in study.measures}
+    for inputs in batches:
         outputs = model(inputs)
-        for name, measure in measures.items():
+        for name, measure in study.measures.items():
             values[name] += measure(model, inputs, outputs)
-    return {f"{dataset} ({len(v)}): {name}": np.array(v) for name, v in values.items()}
+    return {name: np.array(own) for name, own in values.items()}
 
 
-def cell(values: np.ndarray, baseline: np.ndarray) -> str:
-    """The mean and, but for the baseline, a paired 95% bootstrap interval of the gain over it."""
-    gains = values - baseline
-    if not gains.any():
-        return f"{values.mean():.2f}"
+def row(values: Sequence[np.ndarray], reference: Sequence[np.ndarray]) -> list[str]:
+    """The mean of some sets' means, its gain over the reference, and a paired 95% interval."""
+
+    def mean(*sets: np.ndarray, axis: int = 0) -> Any:
+        return np.mean([own.mean(axis) for own in sets], axis=0)
+
+    gains = [own - other for own, other in zip(values, reference, strict=True)]
+    if not any(gain.any() for gain in gains):
+        return [f"{mean(*values):.2f}", "", ""]
     low, high = bootstrap(
-        (gains,), np.mean, n_resamples=2000, method="percentile", rng=0
+        gains, mean, n_resamples=2000, method="percentile", rng=0
     ).confidence_interval
-    return f"{values.mean():.2f} ({low:+.2f} to {high:+.2f})"
+    return [f"{mean(*values):.2f}", f"{mean(*gains):+.2f}", f"{low:+.2f} to {high:+.2f}"]
 
 
-def table(
-    paper: str,
-    variants: dict[str, list[str]],
-    datasets: Sequence[str],
-    measures: dict[str, Measure],
-    args: argparse.Namespace,
-) -> str:
-    results: dict[str, dict[str, np.ndarray]] = {}
-    for name, options in variants.items():
-        folder = ["OUTPUT_DIR", str(args.output / name.replace(",", "").replace(" ", "-"))]
-        cfg = merge_config(
-            default_config(), CONFIGS / f"{paper}.yaml", options + folder + args.opts
-        )
-        model, results[name] = train(cfg), {}
-        for dataset in datasets:
-            results[name] |= scores(cfg, model, dataset, measures)
-    baseline = next(iter(results.values()))
-    rows = [[row, *(cell(own[row], baseline[row]) for own in results.values())] for row in baseline]
-    steps = f"{cfg.SOLVER.MAX_ITER} steps of {cfg.SOLVER.IMS_PER_BATCH}"
-    return str(tabulate(rows, [steps, *variants], tablefmt="github", disable_numparse=True))
+def test(study: Study, cfg: CfgNode, folder: Path) -> None:
+    """Print a table for each measure."""
+    models = {
+        name: load_model(folder / f"{name}.safetensors", cfg.MODEL.DEVICE)
+        for name in study.variants
+    }
+    results = {}
+    for dataset in cfg.DATASETS.TEST or study.datasets:
+        batches = list(Trainer.build_test_loader(cfg, dataset))
+        results[dataset] = {name: scores(study, model, batches) for name, model in models.items()}
+    groups = {dataset: [own] for dataset, own in results.items()} | {"mean": [*results.values()]}
+    for measure in study.measures:
+        rows = []
+        for label, group in groups.items():
+            values = {name: [own[name][measure] for own in group] for name in models}
+            reference = values[study.reference]
+            count = sum(map(len, reference))
+            rows += [[label, count, name, *row(own, reference)] for name, own in values.items()]
+        headers = "Set", "Crops", "Variant", measure, "Gain", "95% interval"
+        print(tabulate(rows, headers, tablefmt="github", disable_numparse=True), end="\n\n")
 
 
-def register_test_sets(count: int) -> None:
+def register_test_sets(cfg: CfgNode, count: int) -> None:
     def synthetic(layout: str) -> Any:
-        return list(
-            synthetic_records(Synthesiser(layouts={layout: 1}), count, "ablation", sharp=True)
-        )
+        synthesiser = Synthesiser(cfg, layouts={layout: 1})
+        return list(synthetic_records(synthesiser, count, "ablation", sharp=True))
 
     def textzoom() -> Any:
         levels = "easy", "medium", "hard"
         records = [record for level in levels for record in load_dataset(f"textzoom_test_{level}")]
-        return records[:: max(len(records) // count, 1)][:count]
+        return [records[i] for i in np.unique(np.linspace(0, len(records) - 1, count, dtype=int))]
 
     DatasetCatalog.register("straight", lambda: synthetic("straight"))
     DatasetCatalog.register("curved", lambda: synthetic("curved"))
     DatasetCatalog.register("TextZoom", textzoom)
-    DatasetCatalog.register(
-        "seven sets", lambda: [r for name in WORD_SETS for r in load_dataset(f"{name}_test")]
-    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=Path("output/ablation"))
-    parser.add_argument("--paper", choices=("bcsr", "hrnet"), help="default: both")
-    parser.add_argument("--samples", type=int, default=400, help="in each small test set")
-    parser.add_argument("opts", nargs=argparse.REMAINDER, metavar="KEY VALUE")
-    args = parser.parse_args()
-    register_test_sets(args.samples)
-    if args.paper != "hrnet":
-        measures: dict[str, Measure] = {"PSNR": psnr, "RapidOCR": peer_accuracy}
-        print(table("bcsr", PRIORS, ["straight", "curved", "TextZoom"], measures, args), end="\n\n")
-    if args.paper != "bcsr":
-        measures = {"accuracy": accuracy, "1-NED": similarity}
-        print(table("hrnet", BRANCHES, ["straight", "seven sets"], measures, args))
+    parser.add_argument("step", choices=("train", "test"))
+    parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("--minutes", type=float, help="to train for at most, loading included")
+    parser.add_argument("--samples", type=int, default=1000, help="in each test set of priors")
+    parser.add_argument("opts", nargs="*", metavar="KEY VALUE")
+    args = parser.parse_intermixed_args()
+    deadline = args.minutes and time.monotonic() + 60 * args.minutes
+    study, path = STUDIES[args.study], CONFIGS / f"{args.study}.yaml"
+    configs = {
+        name: merge_config(default_config(), path, args.opts + keys)
+        for name, keys in study.variants.items()
+    }
+    cfg = configs[study.reference]
+    if args.step == "train":
+        for name in "detectron2", "bcsr":
+            setup_logger(cfg.OUTPUT_DIR, name=name)
+        train(study, configs, Path(cfg.OUTPUT_DIR), deadline)
+    else:
+        register_test_sets(cfg, args.samples)
+        test(study, cfg, Path(cfg.OUTPUT_DIR))
 
 
 if __name__ == "__main__":

@@ -97,6 +97,8 @@ def _add_recognizer_keys(model: CfgNode) -> None:
     model.HRNET = CfgNode()
     # Channels of the finest branch.
     model.HRNET.WIDTH = 32
+    # Each coarser branch has twice as many, up to this number if it is not 0.
+    model.HRNET.MAX_WIDTH = 0
     # Exchange units in the stages with two, three and four branches.
     model.HRNET.UNITS = [1, 4, 3]
     model.HRNET.BLOCKS = 4

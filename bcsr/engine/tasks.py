@@ -8,6 +8,7 @@ from detectron2.config import CfgNode
 from detectron2.evaluation import DatasetEvaluator, DatasetEvaluators
 
 from bcsr.data.mappers import Mapper, ReadingMapper, RestoringMapper, SpottingMapper
+from bcsr.data.mappers.stretching import StretchedReadingMapper
 from bcsr.data.synth import read_words
 from bcsr.errors import InputError
 from bcsr.evaluation import (
@@ -26,6 +27,8 @@ _MAPPERS = {"read": ReadingMapper, "restore": RestoringMapper, "spot": SpottingM
 def build_mapper(cfg: CfgNode) -> Mapper[Any]:
     if cfg.TASK not in _MAPPERS:
         raise InputError(f"TASK is one of {list(_MAPPERS)}: {cfg.TASK!r}")
+    if cfg.TASK == "read" and cfg.MODEL.META_ARCHITECTURE == "TextRecognizer":
+        return StretchedReadingMapper(cfg)
     return _MAPPERS[cfg.TASK](cfg)
 
 

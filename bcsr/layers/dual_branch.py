@@ -12,11 +12,16 @@ from .blocks import conv_bn_relu
 
 
 class SupervisedAttention(nn.Module):
-    """SAM (Fig. 3): gates a feature map by a mask drawn from the map and the input image."""
+    """SAM (Fig. 3): gates a feature map by a mask drawn from the map and the input image.
+
+    It starts by changing nothing, so it can be added to a trained model.
+    """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.transform = nn.Conv2d(channels, channels, 1)
+        for param in self.transform.parameters():
+            nn.init.zeros_(param)
         self.to_image = nn.Conv2d(channels, 3, 1)
         self.to_mask = nn.Conv2d(3, channels, 1)
 

@@ -54,12 +54,15 @@ class HRNet(Backbone):
         width: channels of the finest branch. Each coarser one has twice as many.
         units: exchange units in the stages with two, three and four branches.
         blocks: residual blocks in the first stage, and on each branch of a unit.
+        max_width: if not 0, no branch has more channels.
     """
 
     @configurable
-    def __init__(self, *, width: int, units: Sequence[int], blocks: int) -> None:
+    def __init__(
+        self, *, width: int, units: Sequence[int], blocks: int, max_width: int = 0
+    ) -> None:
         super().__init__()
-        channels = [width * 2**level for level in range(4)]
+        channels = [min(width * 2**level, max_width or 8 * width) for level in range(4)]
         stem, wide = 2 * width, 2 * width * Bottleneck.expansion
         self.stem = nn.Sequential(
             conv_bn_relu(3, stem, 2),
@@ -67,7 +70,7 @@ class HRNet(Backbone):
             Bottleneck(stem, stem, downsample=conv_bn(stem, wide, size=1)),
             *(Bottleneck(wide, stem) for _ in range(blocks - 1)),
         )
-        self.first = conv_bn_relu(wide, width)
+        self.first = conv_bn_relu(wide, channels[0])
         sources = [wide, *channels[1:3]]
         self.splits = nn.ModuleList(map(conv_bn_relu, sources, channels[1:], [2] * 3))
         self.stages = nn.ModuleList(
@@ -81,7 +84,12 @@ class HRNet(Backbone):
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
         hrnet = cfg.MODEL.HRNET
-        return {"width": hrnet.WIDTH, "units": hrnet.UNITS, "blocks": hrnet.BLOCKS}
+        return {
+            "width": hrnet.WIDTH,
+            "units": hrnet.UNITS,
+            "blocks": hrnet.BLOCKS,
+            "max_width": hrnet.MAX_WIDTH,
+        }
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         coarsest = self.stem(images)

@@ -27,7 +27,7 @@ def save_model(path: str | Path, model: nn.Module, cfg: CfgNode) -> None:
 
     Graphs are taken from the file that the model started from, or a shipped one, where they fit.
     """
-    file = _without_graphs(model, cfg, False)
+    file = without_graphs(model, cfg, False)
     shipped = [SHIPPED + kind for kind in ("reader", "spotter", "restorer")]
     try:
         _add_graphs(file, model, [cfg.MODEL.WEIGHTS, path, *shipped])
@@ -44,7 +44,7 @@ def upgraded(path: str | Path, borrow: bool = False) -> ModelFile:
         borrow: leave out the reader within a spotter or a restorer, for the shipped one.
     """
     model = load_model(path)
-    file = _without_graphs(model, read_model(path)[0], borrow)
+    file = without_graphs(model, read_model(path)[0], borrow)
     try:
         _add_graphs(file, model)
     except WeightsError as error:
@@ -54,7 +54,8 @@ def upgraded(path: str | Path, borrow: bool = False) -> ModelFile:
     return file
 
 
-def _without_graphs(model: nn.Module, cfg: CfgNode, borrow: bool) -> ModelFile:
+def without_graphs(model: nn.Module, cfg: CfgNode, borrow: bool) -> ModelFile:
+    """A file that only torch can run. See `upgraded` for `borrow`."""
     # detectron2's keys differ between its versions, so those at their defaults are left out.
     config = _differences(cfg.MODEL, get_cfg().MODEL)
     for key in "WEIGHTS", "DEVICE", "ALPHABET":

@@ -92,7 +92,12 @@ _CONFIG: dict[str, Any] = {
         "POINTS": _whole(4, 100),
         "CHANNELS": _WIDTH,
     },
-    "HRNET": {"WIDTH": _WIDTH, "UNITS": _list(_DEPTH, 3), "BLOCKS": _DEPTH},
+    "HRNET": {
+        "WIDTH": _WIDTH,
+        "MAX_WIDTH": _whole(0, 8192),
+        "UNITS": _list(_DEPTH, 3),
+        "BLOCKS": _DEPTH,
+    },
     "RECOGNIZER": {
         "SAM": _flag,
         "FUSION": _text,

@@ -2,9 +2,12 @@ import numpy as np
 import torch
 from PIL import Image
 from scipy.interpolate import RBFInterpolator
+from torchvision.transforms.functional import gaussian_blur
 
 from bcsr.layers import ThinPlateSpline, bezier_align, bezier_paint
 from bcsr.layers.blocks import bicubic
+from bcsr.layers.filters import blurred, stretched
+from bcsr.structures.batches import pad_images
 
 ROIS = torch.tensor([[0.0, 4, 14, 14, 2, 26, 2, 36, 14, 32, 20, 24, 10, 16, 10, 8, 20]])
 
@@ -43,3 +46,20 @@ def test_bicubic_matches_pillow():
     image = torch.randint(64, 192, (3, 16, 64), dtype=torch.uint8)
     expected = Image.fromarray(image.permute(1, 2, 0).numpy()).resize((128, 32), Image.BICUBIC)
     np.testing.assert_allclose(bicubic(image, (32, 128)).permute(1, 2, 0), expected, atol=1.5)
+
+
+def test_a_padded_batch_is_stretched_as_each_image_alone():
+    images = [torch.randint(256, (3, *size)).byte() for size in [(9, 70), (40, 13), (16, 32)]]
+    padded, sizes = pad_images(images)
+    expected = torch.stack([bicubic(image, (16, 32)) for image in images])
+    found = stretched(padded.movedim(3, 1), sizes, (16, 32))
+    torch.testing.assert_close(found, expected, atol=0.01, rtol=0)
+
+
+def test_each_image_is_blurred_by_its_own_gaussian():
+    images, sigmas = torch.rand(2, 3, 20, 24), [0.5, 1.5]
+    for found, image, sigma in zip(
+        blurred(images, torch.tensor(sigmas)), images, sigmas, strict=True
+    ):
+        expected = gaussian_blur(image, [15, 15], [sigma, sigma])
+        torch.testing.assert_close(found[:, 7:-7, 7:-7], expected[:, 7:-7, 7:-7])

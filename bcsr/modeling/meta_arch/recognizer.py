@@ -9,12 +9,13 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
-from torchvision.transforms.functional import gaussian_blur
 
 from bcsr.errors import InputError
 from bcsr.layers.blocks import bicubic
 from bcsr.layers.dual_branch import MultiScaleFusion, SupervisedAttention, sr_branch
+from bcsr.layers.filters import blurred, stretched
 from bcsr.structures import Alphabet, Beziers
+from bcsr.structures.batches import CropBatch
 
 from ..recognition_heads import RecognitionHead
 from ..rectifiers import Rectifier
@@ -106,9 +107,9 @@ class TextRecognizer(nn.Module):
         With `test_sr_branch`, each output also has "rectified" and the branch's "reconstructed"
         copy of that, both (3, h, w) from 0 to 1.
         """
-        images = [item["image"] for item in inputs]
         head = self.recognition_head
         if not self.training:
+            images = [item["image"] for item in inputs]
             strips, finest = self._encode(rectified := self._rectify(images))
             texts, scores = head.read(strips)
             boxes = torch.tensor([[0, 0, image.shape[2], image.shape[1]] for image in images])
@@ -121,7 +122,9 @@ class TextRecognizer(nn.Module):
                     output |= {"rectified": sharp, "reconstructed": copy}
             return outputs
 
-        sharp = self._rectify(images)
+        sharp = self._rectify(
+            inputs if isinstance(inputs, CropBatch) else [item["image"] for item in inputs]
+        )
         strips, finest = self._encode(self._blur(sharp))
         texts = Words.from_targets(inputs)[0].texts.to(self.device)
         losses = {"loss_text": head.loss(head.encode(strips), texts)}
@@ -138,20 +141,20 @@ class TextRecognizer(nn.Module):
         images = [item["image"] for item in inputs]
         return [list(pair) for pair in zip(images, 255 * self._rectify(images), strict=True)]
 
-    def _rectify(self, images: Sequence[Tensor]) -> Tensor:
+    def _rectify(self, images: CropBatch | Sequence[Tensor]) -> Tensor:
         size = self.rectifier.input_size
-        batch = torch.stack([bicubic(image.to(self.device), size) for image in images])
+        if isinstance(images, CropBatch):
+            padded, sizes = images.images.to(self.device), images.sizes.to(self.device)
+            batch = stretched(padded.movedim(3, 1), sizes, size)
+        else:
+            batch = torch.stack([bicubic(image.to(self.device), size) for image in images])
         return self.rectifier(batch.clamp(0, 255) / 255)
 
     def _blur(self, images: Tensor) -> Tensor:
         if not self.max_blur:
             return images
-        sigmas = (self.max_blur * torch.rand(len(images))).clamp(min=0.1).tolist()
-        side = 2 * round(2 * self.max_blur) + 1
-        pairs = zip(images, sigmas, strict=True)
-        return torch.stack(
-            [gaussian_blur(image, [side] * 2, [sigma] * 2) for image, sigma in pairs]
-        )
+        sigmas = self.max_blur * torch.rand(len(images), device=images.device)
+        return blurred(images, sigmas.clamp(min=0.1))
 
     def _encode(self, images: Tensor) -> tuple[Tensor, Tensor]:
         """The head's input and the finest feature map."""

@@ -23,7 +23,8 @@ from .base import RecognitionHead
 class AttentionHead(RecognitionHead):
     """A bidirectional LSTM over the columns, then a GRU that attends to them for each character.
 
-    The alphabet's blank starts and ends a text.
+    The alphabet's blank starts and ends a text. It computes in float32: autocast would run cuDNN's
+    LSTM in float16, in which small gradients vanish, and add casts to every step of the GRU.
 
     Args:
         hidden: D. Each direction of the LSTM has half as many units.
@@ -59,24 +60,35 @@ class AttentionHead(RecognitionHead):
 
     def encode(self, strips: Tensor) -> Tensor:
         """(K, C, height, T) -> (K, T, D)."""
-        return self.lstm(strips.permute(0, 3, 1, 2).flatten(2))[0]
+        with torch.autocast(strips.device.type, enabled=False):
+            return self.lstm(strips.permute(0, 3, 1, 2).flatten(2).float())[0]
 
     def classify(self, features: Tensor, texts: Tensor | None = None) -> Tensor:
         """(K, steps, A) logits, each step following (K, steps) `texts` or else the best guess."""
-        keys, (previous, state) = self.key(features), self._start(features)
-        steps = []
-        for step in range(self.max_length + 1 if texts is None else texts.shape[1]):
-            logits, state = self._step(features, keys, previous, state)
-            previous = logits.argmax(1) if texts is None else texts[:, step]
-            steps.append(logits)
-        return torch.stack(steps, dim=1)
+        with torch.autocast(features.device.type, enabled=False):
+            keys, (previous, state) = self.key(features), self._start(features)
+            states = []
+            if texts is None:
+                for _ in range(self.max_length + 1):
+                    states.append(
+                        state := self._step(features, keys, self.embedding(previous), state)
+                    )
+                    previous = self.classifier(state).argmax(1)
+            else:
+                for given in self.embedding(torch.column_stack([previous, texts[:, :-1]]).T):
+                    states.append(state := self._step(features, keys, given, state))
+            return self.classifier(torch.stack(states, dim=1))
 
     def loss(self, features: Tensor, texts: Tensor) -> Tensor:
-        """Eq. 2: cross-entropy over every character and the end of each text."""
+        """Eq. 2: cross-entropy over every character and the end of each text.
+
+        Of a longer text, only the first `max_length` characters and one more count.
+        """
         lengths = (texts != PADDING).sum(1, keepdim=True)
         targets = F.pad(texts, (0, 1), value=PADDING).scatter(1, lengths, self.end)
+        targets = targets[:, : self.max_length + 1]
         logits = self.classify(features, targets.clamp(min=0))
-        return F.cross_entropy(logits.float().transpose(1, 2), targets, ignore_index=PADDING)
+        return F.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING)
 
     def read(self, strips: Tensor) -> tuple[Tensor, Tensor]:
         count, beams = len(strips), self.beams
@@ -90,8 +102,8 @@ class AttentionHead(RecognitionHead):
         # A beam that has ended can only go on ending, at no cost.
         stay = F.one_hot(previous[:1], self.end + 1).log()
         for _ in range(self.max_length + 1):
-            logits, state = self._step(features, keys, previous, state)
-            gains = torch.where(ended[:, None], stay, logits.float().log_softmax(1))
+            state = self._step(features, keys, self.embedding(previous), state)
+            gains = torch.where(ended[:, None], stay, self.classifier(state).float().log_softmax(1))
             scores, chosen = (scores.view(-1, 1) + gains).view(count, -1).topk(beams)
             parents = (first + chosen // (self.end + 1)).flatten()
             previous = (chosen % (self.end + 1)).flatten()
@@ -106,11 +118,8 @@ class AttentionHead(RecognitionHead):
         previous = torch.full((len(features),), self.end, device=features.device)
         return previous, torch.zeros_like(features[:, 0])
 
-    def _step(
-        self, features: Tensor, keys: Tensor, previous: Tensor, state: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """(K, A) logits of the next character, and the next (K, D) state."""
+    def _step(self, features: Tensor, keys: Tensor, previous: Tensor, state: Tensor) -> Tensor:
+        """The next (K, D) state, given the (K, D) embedding of the character before."""
         weights = self.energy((keys + self.query(state)[:, None]).tanh()).softmax(1)
         glimpse = (weights * features).sum(1)
-        state = self.gru(torch.cat([glimpse, self.embedding(previous)], dim=1), state)
-        return self.classifier(state), state
+        return self.gru(torch.cat([glimpse, previous], dim=1), state)
