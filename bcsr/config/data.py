@@ -39,10 +39,11 @@ def add_data_keys(cfg: CfgNode) -> None:
     cfg.INPUT.SYNTH.FONTS = []
     # The same for "synthetic_print", which is level text in plain type, badly blurred.
     cfg.INPUT.SYNTH.PRINT_FONTS = []
-    # "synthetic_lines" uses both, and also fonts of one width, of segment displays, of number
-    # plates and of icons.
+    # "synthetic_lines" uses both, and also fonts of one width, of segment displays, of dots, of
+    # number plates and of icons.
     cfg.INPUT.SYNTH.MONO_FONTS = []
     cfg.INPUT.SYNTH.DISPLAY_FONTS = []
+    cfg.INPUT.SYNTH.DOT_FONTS = []
     cfg.INPUT.SYNTH.PLATE_FONTS = []
     cfg.INPUT.SYNTH.ICON_FONTS = []
     # Folders of photos without text, relative to the datasets folder.

@@ -18,7 +18,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from bcsr.errors import DataError
 from bcsr.structures import Alphabet
-from bcsr.structures.batches import CropBatch
+from bcsr.structures.batches import TensorBatch
 
 from .catalog import load_dataset
 from .geometry import Crop
@@ -83,7 +83,7 @@ class BatchGroups(Dataset[list[Batch]]):
             worker_init_fn=_one_opencv_thread,
         )
         for batch in islice(chain.from_iterable(loader), skipped, None):
-            yield batch.to(device) if isinstance(batch, CropBatch) else batch
+            yield batch.to(device) if isinstance(batch, TensorBatch) else batch
 
 
 def _equal_parts(costs: Sequence[float], parts: int) -> list[slice]:

@@ -9,6 +9,7 @@ from detectron2.evaluation import DatasetEvaluator, DatasetEvaluators
 
 from bcsr.data.mappers import Mapper, ReadingMapper, RestoringMapper, SpottingMapper
 from bcsr.data.mappers.stretching import StretchedReadingMapper
+from bcsr.data.mappers.windows import WindowMapper
 from bcsr.data.synth import read_words
 from bcsr.errors import InputError
 from bcsr.evaluation import (
@@ -29,7 +30,15 @@ def build_mapper(cfg: CfgNode) -> Mapper[Any]:
         raise InputError(f"TASK is one of {list(_MAPPERS)}: {cfg.TASK!r}")
     if cfg.TASK == "read" and cfg.MODEL.META_ARCHITECTURE == "TextRecognizer":
         return StretchedReadingMapper(cfg)
+    if cfg.TASK == "spot" and cfg.DATALOADER.BATCH_USES > 1 and _only_marks(cfg):
+        return WindowMapper(cfg)
     return _MAPPERS[cfg.TASK](cfg)
+
+
+def _only_marks(cfg: CfgNode) -> bool:
+    """Whether ribbons in windows of one size are all that a spotter learns."""
+    ribbons, window = cfg.MODEL.PROPOSAL_HEAD.NAME == "RibbonHead", cfg.INPUT.PHOTO_WINDOW
+    return bool(ribbons and cfg.MODEL.RECOGNITION_HEAD.FROZEN_FROM and window and not window % 32)
 
 
 def build_evaluator(cfg: CfgNode, dataset: str) -> DatasetEvaluator:

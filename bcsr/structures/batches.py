@@ -1,11 +1,11 @@
-"""Training crops in a few large tensors, so that no step of training loops over them."""
+"""Training images in a few large tensors, so that no step of training loops over them."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, Self
 
 import torch
 from detectron2.structures import Instances
@@ -15,12 +15,54 @@ from .beziers import Beziers
 
 
 @dataclass(frozen=True)
-class CropBatch(Sequence[dict[str, Any]]):
-    """N crops of one word each. It is also the sequence of dicts that detectron2's models take.
+class TensorBatch(Sequence[dict[str, Any]]):
+    """N images. It is also the sequence of dicts that detectron2's models take.
 
     Attributes:
         images: (N, H, W, 3) uint8, filled up with zeros at the right and bottom.
         sizes: (N, 2) width and height of each before that.
+    """
+
+    images: Tensor
+    sizes: Tensor
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return type(self)(**{name: tensor[index] for name, tensor in self._tensors()})
+        return self._item(index)
+
+    def to(self, device: torch.device | str) -> Self:
+        return type(self)(**{name: tensor.to(device) for name, tensor in self._tensors()})
+
+    def _item(self, index: int) -> dict[str, Any]:
+        width, height = self.sizes[index].tolist()
+        return {"image": self.images[index, :height, :width].movedim(2, 0)}
+
+    def _tensors(self) -> list[tuple[str, Tensor]]:
+        return [(name, tensor) for name, tensor in vars(self).items() if tensor is not None]
+
+
+@dataclass(frozen=True)
+class WindowBatch(TensorBatch):
+    """Squares of one size from photos, with a ribbon head's targets.
+
+    Attributes:
+        ribbons: (N, maps, h, w, 7), as `ribbon_targets` gives them.
+        text_heights: (N,) in pixels. Each image can bear to be degraded as much as such text can.
+    """
+
+    ribbons: Tensor
+    text_heights: Tensor
+
+
+@dataclass(frozen=True)
+class CropBatch(TensorBatch):
+    """Crops of one word or line each.
+
+    Attributes:
         points: (N, 8, 2) control points.
         has_curves: (N,) whether those are labelled, as opposed to outlining the crop.
         texts: (N, L) padded classes.
@@ -28,35 +70,21 @@ class CropBatch(Sequence[dict[str, Any]]):
         bearable: (N,) the severity up to which each image may still be degraded.
     """
 
-    images: Tensor
-    sizes: Tensor
     points: Tensor
     has_curves: Tensor
     texts: Tensor
     sharp: Tensor | None = None
     bearable: Tensor | None = None
 
-    def __len__(self) -> int:
-        return len(self.images)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return CropBatch(**{name: tensor[index] for name, tensor in self._tensors()})
-        width, height = self.sizes[index].tolist()
-        instances = Instances(
-            (height, width),
+    def _item(self, index: int) -> dict[str, Any]:
+        item = super()._item(index)
+        item["instances"] = Instances(
+            tuple(item["image"].shape[1:]),
             gt_beziers=Beziers(self.points[index, None]),
             gt_has_curves=self.has_curves[index, None],
             gt_texts=self.texts[index, None],
         )
-        item = {"image": self.images[index, :height, :width].movedim(2, 0), "instances": instances}
         return item if self.sharp is None else {**item, "sharp": self.sharp[index].movedim(2, 0)}
-
-    def to(self, device: torch.device | str) -> CropBatch:
-        return CropBatch(**{name: tensor.to(device) for name, tensor in self._tensors()})
-
-    def _tensors(self) -> list[tuple[str, Tensor]]:
-        return [(name, tensor) for name, tensor in vars(self).items() if tensor is not None]
 
 
 def pad_images(images: Sequence[Tensor]) -> tuple[Tensor, Tensor]:

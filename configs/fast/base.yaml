@@ -19,9 +19,13 @@ MODEL:
     RETRY_BELOW: 0.4
 INPUT:
   SYNTH:
-    FONTS: [datasets/fonts/common, datasets/fonts/varied, datasets/fonts/varied]
-    PRINT_FONTS: [datasets/fonts/print, datasets/fonts/common, datasets/fonts/varied]
-    MONO_FONTS: [datasets/fonts/mono]
+    # A folder that is named twice is drawn twice as often.
+    FONTS: [&common datasets/fonts/common, *common, *common, &varied datasets/fonts/varied, *varied,
+      *varied, &sans datasets/fonts/google/sans, *sans, *sans, &serif datasets/fonts/google/serif,
+      &display datasets/fonts/google/display, *display, datasets/fonts/google/handwriting]
+    PRINT_FONTS: [&print datasets/fonts/print, *print, *print, *common, *common, *varied, *sans, *serif]
+    MONO_FONTS: [&mono datasets/fonts/mono, *mono, datasets/fonts/google/monospace]
+    DOT_FONTS: [datasets/fonts/google/dotted]
     DISPLAY_FONTS: [datasets/fonts/displays]
     PLATE_FONTS: [datasets/fonts/plates]
     ICON_FONTS: [datasets/fonts/icons]

@@ -23,8 +23,6 @@ INPUT:
   PHOTO_SCALES: [0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 1.0, 1.0, 1.2, 1.4]
   PHOTO_TURN_SHARE: 0.04
   PHOTO_DEGRADE_SHARE: 0.3
-  SYNTH:
-    FONTS: [datasets/fonts/common, datasets/fonts/varied]
 DATALOADER:
   SORTED_BATCHES: 1
   CACHED_PHOTOS: 2400  # About 5 GB.

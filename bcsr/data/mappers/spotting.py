@@ -111,10 +111,11 @@ class SpottingMapper(Mapper[Input]):
         image = np.ascontiguousarray(turn.apply_image(image))
         if text_height and rng.random() < self.degrade_share:
             poor = degrade(recolour(Crop(image, ""), rng).image, text_height, rng.random(), rng)
-            image = resize(poor, *image.shape[:2])
+            image, text_height = resize(poor, *image.shape[:2]), 0
 
         transform, size = T.TransformList([view, turn]), image.shape[:2]
         sample = {"image": to_tensor(image), "instances": self._words(record, transform, size)}
+        sample["text_height"] = text_height  # 0 if it is degraded already.
         if self.lines:
             sample["lines"] = _lines(record["line_truth"], transform, size)
         return sample
@@ -148,7 +149,7 @@ class SpottingMapper(Mapper[Input]):
     def aspect_ratio(self, sample: Input) -> float:
         return sample["image"].shape[2] / sample["image"].shape[1]
 
-    def batch(self, samples: list[Input], rng: Random) -> list[Input]:
+    def batch(self, samples: list[Input], rng: Random) -> Sequence[Input]:
         return samples
 
     def __call__(self, record: Record) -> Input:

@@ -110,10 +110,14 @@ def open_fonts(path: str | Path | None = None) -> list[Font]:
 
 
 def _font_files(path: Path) -> list[Path]:
-    files = [path] if path.is_file() else sorted(path.rglob("*.[otOT][tT][fcFC]"))
+    files = [path] if path.is_file() else sorted(filter(_is_font, path.rglob("*")))
     if not files:
-        raise DataError(f"No .ttf or .otf fonts at {path}")
+        raise DataError(f"No .ttf, .otf or .woff2 fonts at {path}")
     return files
+
+
+def _is_font(path: Path) -> bool:
+    return path.suffix.lower() in (".ttf", ".otf", ".ttc", ".otc", ".woff2")
 
 
 class FontSet:

@@ -29,10 +29,10 @@ from .typeset import Box, Line, surround, typeset
 from .warp import warp_line
 
 KINDS = {
-    **{"print": 30, "typewriter": 7, "thermal": 10, "dots": 6, "screen": 16, "sign": 14},
-    **{"plate": 9, "display": 6, "nothing": 4},
+    **{"print": 30, "typewriter": 7, "thermal": 10, "dots": 7, "screen": 16, "sign": 14},
+    **{"plate": 11, "display": 5, "nothing": 4},
 }
-ROLES = "sign", "print", "mono", "display", "plate"
+ROLES = "sign", "print", "mono", "display", "plate", "dots"
 # Type of one width draws these as it draws the plain signs.
 _TYPED = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")  # noqa: RUF001
 _APOSTROPHES = str.maketrans("‘’", "''")  # noqa: RUF001
@@ -74,7 +74,7 @@ class LineSynthesiser:
         fonts = synth.FONTS, synth.PRINT_FONTS, synth.MONO_FONTS, synth.DISPLAY_FONTS
         return {
             "alphabet": Alphabet(cfg.MODEL.ALPHABET),
-            "fonts": dict(zip(ROLES, (*fonts, synth.PLATE_FONTS), strict=True)),
+            "fonts": dict(zip(ROLES, (*fonts, synth.PLATE_FONTS, synth.DOT_FONTS), strict=True)),
             "icons": synth.ICON_FONTS,
             "backgrounds": [dataset_root() / folder for folder in synth.BACKGROUNDS],
         }
@@ -104,8 +104,12 @@ class LineSynthesiser:
         return self._page(text, Line(mask, line.box), stretch, rng)
 
     def _dots(self, rng: Random) -> Crop:
-        text, line = self._set(self._receipt(rng), "mono", rng.choice([10, 11, 12, 14]), rng, 0.11)
-        line = printing.dotted(line, 4, rng)
+        if rng.random() < 0.4:
+            text, line = self._set(self._receipt(rng), "dots", SIZE, rng)
+        else:
+            role, size = rng.choice(["mono", "mono", "print"]), rng.choice([9, 10, 11, 12, 14])
+            text, line = self._set(self._receipt(rng), role, size, rng, 0.11)
+            line = printing.dotted(line, 4, rng)
         if rng.random() < 0.4:  # Lamps, or a jet of ink on a package.
             return reframe(_crop(self._painter(line.mask, rng, 0.2), text, line.box, rng), rng)
         return self._page(

@@ -9,8 +9,9 @@ import numpy as np
 
 from bcsr.imaging.resizing import resize
 
-from .fonts import Font
+from .fonts import Font, Glyph
 from .marks import Icons
+from .printing import faded
 from .typeset import Box, compose, typeset
 
 _HEIGHT = 30  # Of the registration, in pixels. Other lengths here are in pixels too.
@@ -74,10 +75,14 @@ def draw_plate(
         if rng.random() < 0.6:  # A screw.
             centre = x + round(across * width), border + above // 2 + 1
             cv2.circle(image, centre, 2, _any_colour(rng), -1, cv2.LINE_AA)
+    if rng.random() < 0.3:  # Worn paint.
+        ink = faded(ink, rng)
     if rng.random() < 0.4:  # Embossed.
         _stamp(image, ink // 2, x + 1, y + 1, rng.choice([_BLACK, _WHITE]))
     _stamp(image, emblems, x, y, colour if rng.random() < 0.3 else _any_colour(rng))
     _stamp(image, ink, x, y, colour)
+    if rng.random() < 0.3:  # The shadow of the boot's lid.
+        image[: y + rng.randint(-4, height // 2)] //= rng.choice([2, 2, 3])
     return Plate(image, (border, border, right, bottom), (x, y, x + width, y + height))
 
 
@@ -87,6 +92,11 @@ def _registration(
     """Masks of one size: of the characters, about `pitch` apart, and of emblems in their gaps."""
     pen, tracking, letters, emblems = 0, rng.randint(2, 5), [], []
     glyphs = {c: glyph for c in {*text, "H", "0"} if (glyph := font.glyph(c))}
+    # Many countries' plates have one shape for O and 0, and some a bare stroke for I and 1.
+    if rng.random() < 0.25:
+        glyphs["O"] = glyphs["0"]
+    if rng.random() < 0.2:
+        glyphs["I"] = glyphs["1"] = _stroke(glyphs["H"])
     taller, wider = _HEIGHT / len(glyphs["H"].mask), (pitch - tracking) / glyphs["0"].mask.shape[1]
     for character in text:
         if character == " ":
@@ -104,6 +114,12 @@ def _registration(
             pen += mask.shape[1] + tracking + 2 * bearing
     ink = compose(letters + [(0 * mask, x, y) for mask, x, y in emblems])[0]
     return ink, compose(emblems + [(0 * mask, x, y) for mask, x, y in letters])[0]
+
+
+def _stroke(letter: Glyph) -> Glyph:
+    """The left stem of an H."""
+    stem = np.count_nonzero(letter.mask[len(letter.mask) // 4] > 127) // 2
+    return letter._replace(mask=np.full((len(letter.mask), max(stem, 2)), 255, np.uint8))
 
 
 def _blue_band(band: np.ndarray, font: Font, rng: Random) -> None:

@@ -43,10 +43,10 @@ def dotted(line: Line, pitch: int, rng: Random) -> Line:
     """Very small type with each pixel as a block or a dot, this many pixels wide."""
     on = (line.mask > 0.42 * line.mask.max()).astype(np.uint8)
     cell = np.full((pitch, pitch), 255.0)
-    if pitch > 2 and rng.random() < 0.6:
+    if pitch > 2 and rng.random() < 0.7:
         axis = np.arange(pitch) - (pitch - 1) / 2
         distance = np.hypot(axis * rng.choice([1, 1, 0.5]), axis[:, None])
-        cell *= np.clip(pitch * rng.uniform(0.33, 0.52) + 0.5 - distance, 0, 1)
+        cell *= np.clip(pitch * rng.uniform(0.24, 0.52) + 0.5 - distance, 0, 1)
     x0, y0, x1, y1 = (pitch * side for side in line.box)
     return Line(np.kron(on, cell.astype(np.uint8)), (x0, y0, x1, y1))
 

@@ -1,7 +1,7 @@
 """Finds text as Bezier curves and reads along them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from detectron2.config import CfgNode, configurable
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from bcsr.errors import InputError
 from bcsr.layers import bezier_align
 from bcsr.structures import Alphabet
-from bcsr.structures.batches import CropBatch, pad_images
+from bcsr.structures.batches import CropBatch, WindowBatch, pad_images
 from bcsr.text.wordlist import language_codes
 
 from ..pixels import centred_pixels
@@ -120,10 +120,12 @@ class BezierSpotter(nn.Module):
 
         features = (
             self.extract_padded(inputs.images, inputs.sizes)
-            if isinstance(inputs, CropBatch)
+            if isinstance(inputs, CropBatch | WindowBatch)
             else self.extract([item["image"] for item in inputs])
         )
         head = self.proposal_head
+        if isinstance(inputs, WindowBatch):
+            return cast(RibbonHead, head).map_losses(features, inputs.ribbons.float())
         truth, ignored = (words.to(self.device) for words in Words.from_targets(inputs))
         if isinstance(head, RibbonHead) and "lines" in head.maps:
             lines = Words.from_targets(inputs, "lines")

@@ -1,6 +1,7 @@
 """Finds words and lines by marking a ribbon along the middle of each."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.layers import ShapeSpec
 from torch import Tensor, nn
 
+from bcsr.curves.targets import ribbon_targets
 from bcsr.curves.tracing import trace_ribbons
 from bcsr.errors import InputError
 from bcsr.layers.blocks import conv_bn_relu
@@ -94,12 +96,29 @@ class RibbonHead(ProposalHead):
             lines: the truth and the don't-care regions of the line map. Curves that adjoin are
                 one line. By default, each word is a line.
         """
-        words, *others = self(features.maps[self.name]).float().permute(0, 2, 3, 1).split(6, dim=3)
-        losses = ribbon_losses(words, truth, ignored, self.stride)
-        for outputs in others:
-            own = ribbon_losses(outputs, *(lines or (truth, ignored)), self.stride, lines=True)
-            losses |= {f"{name}_lines": loss for name, loss in own.items()}
-        return losses, truth
+        count, _, height, width = features.maps[self.name].shape
+        labels, maps = {"words": (truth, ignored), "lines": lines or (truth, ignored)}, []
+        for name in self.maps:
+            legible, unsure = (self._by_image(words, count) for words in labels[name])
+            draw = partial(ribbon_targets, shape=(height, width), lines=name == "lines")
+            maps.append(list(map(draw, legible, unsure)))
+        return self.map_losses(features, features.sizes.new_tensor(np.stack(maps, 1))), truth
+
+    def map_losses(self, features: Features, targets: Tensor) -> dict[str, Tensor]:
+        """The losses against (N, len(maps), h, w, 7) targets that are drawn already."""
+        outputs = self(features.maps[self.name]).float().permute(0, 2, 3, 1).split(6, dim=3)
+        return {
+            name + suffix: loss
+            for suffix, *pair in zip(("", "_lines"), outputs, targets.unbind(1), strict=False)
+            for name, loss in ribbon_losses(*pair).items()
+        }
+
+    def _by_image(self, words: Words, count: int) -> list[np.ndarray]:
+        """The (K, 8, 2) curves of each image, in cells."""
+        words = words.to("cpu")
+        return [
+            words.points[words.images == i].double().numpy() / self.stride for i in range(count)
+        ]
 
     def forward(self, features: Tensor) -> Tensor:
         """(N, C, h, w) -> (N, 6 * len(maps), h, w)."""

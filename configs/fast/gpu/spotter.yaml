@@ -1,4 +1,5 @@
-# From ImageNet's weights, for one large GPU and 16 CPU cores, shared with the other two runs.
+# For one large GPU and about four CPU cores. To continue a spotter, set MODEL.WEIGHTS, and
+# MODEL.BACKBONE.WEIGHTS to "".
 _BASE_: ../spotter.yaml
 MODEL:
   WEIGHTS: ""
@@ -7,16 +8,20 @@ MODEL:
     FROZEN_STAGES: 0
 INPUT:
   PHOTO_WINDOW: 384
+  PHOTO_DEGRADE_SHARE: 0.0  # It is done on the device.
 DATALOADER:
   NUM_WORKERS: 3
-  BATCH_USES: 2
+  BATCH_USES: 7
+DATASETS:
+  TRAIN_SHARES: [31, 14, 8, 3, 2.5, 2.5, 5, 34]
 SOLVER:
-  IMS_PER_BATCH: 32
+  IMS_PER_BATCH: 64
   BASE_LR: 0.0015
-  WEIGHT_DECAY: 0.03
+  WEIGHT_DECAY: 0.05
   WARMUP_ITERS: 50
   MAX_MINUTES: 21.0
-  ANNEAL_SHARE: 0.6
-  CHECKPOINT_PERIOD: 2000
+  ANNEAL_SHARE: 0.7
+  FREEZE_NORM_SHARE: 0.0
+  CHECKPOINT_PERIOD: 1000
 TEST:
-  EVAL_PERIOD: 2500
+  EVAL_PERIOD: 0

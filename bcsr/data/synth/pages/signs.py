@@ -60,7 +60,8 @@ def display(supplies: Supplies, rng: Random) -> Sheet:
             for _ in range(rng.randint(1, 3))
         ]
     else:
-        style = replace(supplies.style(rng.choice(["mono", "print"]), em, rng), dotted=True)
+        font = rng.choice(["mono", "print", "dots"])
+        style = replace(supplies.style(font, em, rng), dotted=font != "dots")
         texts = [supplies.phrases(rng)[:16].upper() for _ in range(rng.randint(1, 3))]
     lit = rng.choice([(255, 50, 30), (60, 255, 90), (255, 170, 30), (120, 210, 255), (255,) * 3])
     ground, ink = rng.choice([(colour(0, 35, rng), lit), ((150, 170, 140), colour(10, 50, rng))])

@@ -14,7 +14,7 @@ from ..phrases import PhraseSampler
 from .lettering import Style
 from .sheet import Box, Colour, Sheet
 
-FONT_KINDS = "print", "mono", "signs", "plates", "displays"
+FONT_KINDS = "print", "mono", "signs", "plates", "displays", "dots"
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,7 @@ class PageSynthesiser:
                 "signs": synth.FONTS,
                 "plates": synth.PLATE_FONTS,
                 "displays": synth.DISPLAY_FONTS,
+                "dots": synth.DOT_FONTS,
             },
             "icons": synth.ICON_FONTS,
             "backgrounds": [dataset_root() / folder for folder in synth.BACKGROUNDS],
@@ -122,11 +123,11 @@ class PageSynthesiser:
         """Fill a sheet with a document, which mostly runs off its edges."""
         em = scaled(smallest, rng.choice([16, 24, 44] if kind == "screen" else [22, 30, 44]), rng)
         mono = rng.random() < {"receipt": 0.65, "screen": 0.08}.get(kind, 0.2)
-        style = self._supplies.style("mono" if mono else "print", em, rng)
+        font = "dots" if mono and em > 15 and rng.random() < 0.15 else "mono" if mono else "print"
+        style = self._supplies.style(font, em, rng)
         if kind == "receipt":
-            style = replace(
-                style, stretch=rng.uniform(0.7, 1.1), dotted=em > 15 and rng.random() < 0.25
-            )
+            dotted = font != "dots" and em > 15 and rng.random() < 0.25
+            style = replace(style, stretch=rng.uniform(0.7, 1.1), dotted=dotted)
         if kind != "screen" and em > 13 and rng.random() < 0.35:
             style = replace(style, worn=True)
         dark = rng.random() < (0.45 if kind == "screen" else 0.06)
