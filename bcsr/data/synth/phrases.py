@@ -18,8 +18,8 @@ def _options(text: str) -> list[str]:
 
 
 # Options are two spaces apart. In each, {name} is drawn in turn from the options of that name, or
-# is a word: {w} plain, {W} capitalised, {U} in capitals, {a} in ASCII. A name of one repeated sign
-# stands for as many characters from `_POOLS`.
+# is a word: {w} plain, {W} capitalised, {U} in capitals, {a} in ASCII. A name made of signs
+# stands for a character from the pool of each.
 _POOLS = {
     "#": string.digits,
     "+": string.digits[1:],
@@ -78,7 +78,7 @@ _PATTERNS = {
         {XX}:{XX}:{XX}:{XX}  0x{XXXX}  {xxxxxxxx}-{xxxx}  {????????}  {?????}  S/N: {*********}
         #{#####}  {###}-{#}-{#####}  {@@}/{####}/{###}  000{####}  {#}00{#}00{##}  XXXX{####}
         ****{####}  {*****}  {#} {######}  {@@}<<{@@@@}<{###}<<<  ({######}-{@})  {************}
-        {@}{####}  {!}{####}  {*!*!!*}  {##}{!}{##}{!}  {@!@}-{!#!#}  {@}{#}{@} {#}{@}{#}  {~~}{###}{~}""",
+        {@}{####}  {!}{####}  {*!*!!*}  {##}{!}{##}{!}  {@!@}-{!#!#}  {@}{#}{@} {#}{@}{#}""",
     "street": "St  St.  Street  Road  Rd  Ave  Avenue  Lane  Blvd.",
     "address": """{n} {W} {street}  {n} {W} {street}, {W}  {W}straße {n}  {n}, rue {W}  {#####} {W}
         {W}, {@@} {#####}  {@@}{+} {+}{@@}  Via {W}, {n}  P.O. Box {n}  No. {n}, {W} {n}/{+}""",
@@ -177,7 +177,7 @@ class PhraseSampler:
             pattern = rng.choice(_GRAMMAR[name])
             return _SLOT.sub(lambda slot: self._expand(slot[1], language, rng), pattern)
         if name[0] in _POOLS:
-            return "".join(rng.choices(_POOLS[name[0]], k=len(name)))
+            return "".join(rng.choice(_POOLS[sign]) for sign in name)
         word = self._word(language, rng) if rng.random() < 0.6 else rng.choice(language.words)
         if name == "a":
             return re.sub("[^a-z]", "", unicodedata.normalize("NFD", word))[:9] or "x"
