@@ -31,6 +31,7 @@ from bcsr.engine.comparison import Comparison
 from bcsr.evaluation import RecognitionEvaluator, RestorationEvaluator
 from bcsr.evaluation.rapidocr import RapidOCR
 from bcsr.modeling import load_model
+from bcsr.modeling.prior_study import Teller
 from bcsr.modeling.saving import without_graphs
 from bcsr.text.equality import fold
 
@@ -64,6 +65,7 @@ class Study(NamedTuple):
         variants: the keys that each changes. Each is compared with the `reference`.
         shared: the share of the time for which the first variant is trained alone, at a constant
             rate. All variants then go on from it.
+        preparer: given the config, gives what makes the variants' input from a batch.
     """
 
     variants: dict[str, list[str]]
@@ -71,6 +73,7 @@ class Study(NamedTuple):
     datasets: Sequence[str]
     measures: dict[str, Measure]
     shared: float = 0
+    preparer: Callable[[CfgNode], Callable[[Batch], Any]] = lambda cfg: lambda batch: batch
 
 
 STUDIES = {
@@ -83,17 +86,33 @@ STUDIES = {
         "alone",
         WORD_SETS,
         {"accuracy": accuracy},
-        shared=0.5,
+        shared=0.55,
     ),
     "priors": Study(
         {
             "ours": [],
             "none": ["MODEL.PRIOR.NAME", ""],
+            "truth": ["MODEL.PRIOR.NAME", "truth"],
             "columns": ["MODEL.PRIOR.PLACEMENT", "columns"],
+            "boxes": ["MODEL.PRIOR.PLACEMENT", "columns", "MODEL.PRIOR.NAME", "boxes"],
         },
         "ours",
         ["straight", "curved", "TextZoom"],
         {"PSNR": psnr, "RapidOCR": peer_accuracy},
+        preparer=Teller,
+    ),
+    "heads": Study(
+        {
+            "dense": [],
+            "ribbon": [
+                *("MODEL.PROPOSAL_HEAD.NAME", "RibbonHead"),
+                *("MODEL.PROPOSAL_HEAD.IN_FEATURES", "['p2']"),
+                *("MODEL.PROPOSAL_HEAD.CONVS", "1"),
+            ],
+        },
+        "dense",
+        ["totaltext_test"],
+        {},
     ),
 }
 
@@ -102,23 +121,23 @@ def train(study: Study, configs: dict[str, CfgNode], folder: Path, deadline: flo
     """Write a model file for each variant, at the last step or at the `deadline`."""
 
     def save(name: str, model: nn.Module) -> None:
-        prior = (cfg := configs[name]).MODEL.PRIOR
-        borrow = bool(prior.NAME) and prior.WEIGHTS == "bcsr://reader" and not prior.TUNE
-        without_graphs(model, cfg, borrow).write(folder / f"{name}.safetensors")
+        borrow = configs[name].MODEL.RECOGNITION_HEAD.FROZEN_FROM == "bcsr://reader"
+        without_graphs(model, configs[name], borrow).write(folder / f"{name}.safetensors")
 
     def run(names: Sequence[str], share: float, of_time_left: float, anneal: float) -> None:
         cfg = configs[names[0]].clone()
         cfg.SOLVER.MAX_ITER = max(round(share * cfg.SOLVER.MAX_ITER), 1)
         cfg.SOLVER.ANNEAL_SHARE = anneal
         if deadline:
-            cfg.SOLVER.MAX_MINUTES = of_time_left * max(deadline - time.monotonic(), 1) / 60
-        Comparison(cfg, {name: models[name] for name in names}, batches, save).train()
+            cfg.SOLVER.MAX_MINUTES = of_time_left * max(deadline - time.time(), 1) / 60
+        Comparison(cfg, {name: models[name] for name in names}, batches, prepare, save).train()
 
     models = {}
     for name, cfg in configs.items():
         torch.manual_seed(cfg.SEED)
         models[name] = build_model(cfg)
     first, cfg = next(iter(configs.items()))
+    prepare = study.preparer(cfg)
     batches: Iterator[Batch] = Trainer.build_train_loader(cfg, cfg.SEED)
     batches = chain([next(batches)], batches)  # The loader starts before the time is shared out.
     if study.shared:
@@ -196,11 +215,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=("train", "test"))
     parser.add_argument("study", choices=STUDIES)
-    parser.add_argument("--minutes", type=float, help="to train for at most, loading included")
+    parser.add_argument("--until", type=float, help="the Unix time at which training ends")
     parser.add_argument("--samples", type=int, default=1000, help="in each test set of priors")
     parser.add_argument("opts", nargs="*", metavar="KEY VALUE")
     args = parser.parse_intermixed_args()
-    deadline = args.minutes and time.monotonic() + 60 * args.minutes
     study, path = STUDIES[args.study], CONFIGS / f"{args.study}.yaml"
     configs = {
         name: merge_config(default_config(), path, args.opts + keys)
@@ -210,7 +228,7 @@ def main() -> None:
     if args.step == "train":
         for name in "detectron2", "bcsr":
             setup_logger(cfg.OUTPUT_DIR, name=name)
-        train(study, configs, Path(cfg.OUTPUT_DIR), deadline)
+        train(study, configs, Path(cfg.OUTPUT_DIR), args.until)
     else:
         register_test_sets(cfg, args.samples)
         test(study, cfg, Path(cfg.OUTPUT_DIR))

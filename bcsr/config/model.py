@@ -16,6 +16,7 @@ def _add_reader_keys(model: CfgNode) -> None:
     model.ALPHABET = PRINTABLE_ASCII
 
     # ImageNet weights to start from: a safetensors file, or a model's name on Hugging Face.
+    # MobilePyramid also takes bcsr://spotter, for that model's backbone.
     model.BACKBONE.WEIGHTS = ""
     # MobilePyramid: at strides 4, 8, 16 and 32.
     model.BACKBONE.CHANNELS = [32, 48, 64, 96]
@@ -27,6 +28,8 @@ def _add_reader_keys(model: CfgNode) -> None:
     # The backbone's maps that a dense head reads, and the 3x3 convolutions in each of its towers.
     model.PROPOSAL_HEAD.IN_FEATURES = ["p3", "p4", "p5", "p6", "p7"]
     model.PROPOSAL_HEAD.CONVS = 4
+    # DenseBezierHead: the channels of its towers, if not those of the maps.
+    model.PROPOSAL_HEAD.WIDTH = 0
     # DenseBezierHead: the score from which a location proposes a word.
     model.PROPOSAL_HEAD.MIN_WORD_SCORE = 0.4
     # RibbonHead: the score from which a cell lies on a ribbon.

@@ -21,8 +21,12 @@ logger = logging.getLogger(__name__)
 class SideBySide(nn.ModuleDict):
     """Models that take the same batch and the same random numbers. Each has one loss."""
 
-    def forward(self, inputs: Batch) -> dict[str, Tensor]:
-        seed, losses = torch.initial_seed(), {}
+    def __init__(self, models: Mapping[str, nn.Module], prepare: Callable[[Batch], Any]) -> None:
+        super().__init__(models)
+        self._prepare = prepare
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        inputs, seed, losses = self._prepare(batch), torch.initial_seed(), {}
         for name, model in self.items():
             torch.manual_seed(seed)
             losses[f"loss_{name}"] = torch.stack([*model(inputs).values()]).sum()
@@ -35,6 +39,7 @@ class Comparison(Trainer):
     Args:
         cfg: its SOLVER and OUTPUT_DIR apply to all.
         batches: training goes on from wherever they stand.
+        prepare: makes the input of all the models from a batch.
         save: is given the name and the model of each, every CHECKPOINT_PERIOD and at the end.
     """
 
@@ -43,9 +48,10 @@ class Comparison(Trainer):
         cfg: CfgNode,
         models: Mapping[str, nn.Module],
         batches: Iterator[Batch],
+        prepare: Callable[[Batch], Any],
         save: Callable[[str, nn.Module], None],
     ) -> None:
-        self._models, self._given, self._save = SideBySide(models), batches, save
+        self._models, self._given, self._save = SideBySide(models, prepare), batches, save
         super().__init__(cfg)
 
     def build_model(self, cfg: CfgNode) -> nn.Module:
@@ -70,5 +76,6 @@ class _SaveEach(PeriodicHook):
         trainer = self.trainer
         for name, model in trainer.bare_model.items():
             self._save(name, model)
-        steps, size = trainer.iter + 1, len(trainer.batch)
-        logger.info("Saved %s after %d steps of %d", ", ".join(trainer.bare_model), steps, size)
+        names, steps, size = ", ".join(trainer.bare_model), trainer.iter + 1, len(trainer.batch)
+        rate = steps * size / trainer.schedule.seconds
+        logger.info("Saved %s after %d steps of %d: %.0f samples/s", names, steps, size, rate)

@@ -1,7 +1,7 @@
 """Feature pyramids for finding text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,11 @@ from detectron2.modeling.backbone.fpn import LastLevelP6P7
 from torch import Tensor, nn
 
 from bcsr.layers.blocks import conv_bn, conv_bn_relu
+from bcsr.networks.model_file import SHIPPED
 
-from .weights import load_state
+from .weights import load_state, read_model
 
+_LEVELS = "p2", "p3", "p4", "p5"
 # From torchvision's and timm's names for a ResNet's tensors to detectron2's.
 _RESNET_NAMES = [
     (r"^(conv1|bn1)", r"stem.\1"),
@@ -45,23 +47,31 @@ def build_bezier_resnet_fpn_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> Ba
 
 @BACKBONE_REGISTRY.register()
 class MobilePyramid(Backbone):
-    """MobileNetV4-Conv-Small, merged from the top down into one map, "p2", at stride 4.
+    """MobileNetV4-Conv-Small, merged from the top down into "p5" to "p2", at strides 32 to 4.
 
     Args:
         channels: of the merged maps at strides 4, 8, 16 and 32.
         weights: ImageNet weights to start from: a safetensors file or a Hugging Face model.
+            Or bcsr://spotter, for all of that model's backbone.
         frozen_stages: how many of the stem and the four stages keep their weights in training.
+        out_features: the maps to give.
     """
 
     @configurable
     def __init__(
-        self, *, channels: Sequence[int], weights: str = "", frozen_stages: int = 0
+        self,
+        *,
+        channels: Sequence[int],
+        weights: str = "",
+        frozen_stages: int = 0,
+        out_features: Collection[str] = ("p2",),
     ) -> None:
         import timm  # It takes a second to import, which crops should not pay for.
 
         super().__init__()
         net: Any = timm.create_model("mobilenetv4_conv_small")
-        if weights:
+        shipped = weights.startswith(SHIPPED)
+        if weights and not shipped:
             _load_part(net, _pretrained(weights), weights)
         self.stem = nn.Sequential(net.conv_stem, net.bn1)
         self.stages = net.blocks[:4]
@@ -73,8 +83,12 @@ class MobilePyramid(Backbone):
         self.reduce = nn.ModuleList(
             conv_bn_relu(coarse, fine) for fine, coarse in pairwise(channels)
         )
-        self._out_features = ["p2"]
-        self._out_feature_channels, self._out_feature_strides = {"p2": channels[0]}, {"p2": 4}
+        self._out_features = [name for name in _LEVELS if name in out_features]
+        self._out_feature_channels = dict(zip(_LEVELS, channels, strict=True))
+        self._out_feature_strides = dict(zip(_LEVELS, (4, 8, 16, 32), strict=True))
+        if shipped:
+            tensors = read_model(weights)[1].items()
+            _load_part(self, {name.removeprefix("backbone."): t for name, t in tensors}, weights)
 
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: ShapeSpec) -> dict[str, Any]:
@@ -83,6 +97,7 @@ class MobilePyramid(Backbone):
             "channels": backbone.CHANNELS,
             "weights": backbone.WEIGHTS,
             "frozen_stages": backbone.FROZEN_STAGES,
+            "out_features": {"p2", *cfg.MODEL.PROPOSAL_HEAD.IN_FEATURES},
         }
 
     @property
@@ -94,10 +109,11 @@ class MobilePyramid(Backbone):
         for stage, lateral in zip(self.stages, self.laterals, strict=True):
             x = stage(x)
             maps.append(lateral(x))
-        x = F.relu(maps.pop())
+        merged = [F.relu(maps.pop())]
         for reduce in reversed(self.reduce):
-            x = F.relu(maps.pop() + F.interpolate(reduce(x), scale_factor=2, mode="bilinear"))
-        return {"p2": x}
+            coarser = F.interpolate(reduce(merged[0]), scale_factor=2, mode="bilinear")
+            merged.insert(0, F.relu(maps.pop() + coarser))
+        return {name: merged[_LEVELS.index(name)] for name in self._out_features}
 
 
 def _pretrained(name: str) -> dict[str, Tensor]:

@@ -53,6 +53,7 @@ _CONFIG: dict[str, Any] = {
         "NAME": _text,
         "IN_FEATURES": _list(_text),
         "CONVS": _DEPTH,
+        "WIDTH": _whole(0, 8192),
         "MIN_SCORE": _SHARE,
         "MAPS": lambda value: value in (["words"], ["words", "lines"]),
         "MIN_WORD_SCORE": _SHARE,

@@ -3,8 +3,9 @@ _BASE_: ../fast/base.yaml
 TASK: restore
 VIS_PERIOD: 0
 MODEL:
-  META_ARCHITECTURE: BCSR
+  META_ARCHITECTURE: ToldRestorer
   PRIOR:
+    NAME: curves
     WEIGHTS: bcsr://reader
     CHARACTERS: "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.,:-/&$%()'!?"
     CHANNELS: [96, 64, 48, 32]
@@ -12,6 +13,8 @@ MODEL:
   SR:
     NAME: TextUNet
     CHANNELS: [32, 64, 96, 96]
+    LOSS:
+      PIXEL_NORM: 1
 INPUT:
   SYNTH:
     FONTS: [datasets/fonts/common, datasets/fonts/common, datasets/fonts/varied]
@@ -25,12 +28,12 @@ DATASETS:
   TRAIN_SHARES: [0.92, 0.08]
   TEST: []
 SOLVER:
-  IMS_PER_BATCH: 192
+  IMS_PER_BATCH: 256
   BASE_LR: 0.003
   MAX_GRADIENT_NORM: 0.0
   WARMUP_ITERS: 30
   ANNEAL_SHARE: 0.6
   MAX_ITER: 10000
   MAX_MINUTES: 0.0
-  CHECKPOINT_PERIOD: 1000
+  CHECKPOINT_PERIOD: 500
 OUTPUT_DIR: output/ablation/priors

@@ -1,6 +1,6 @@
 """The paper's dense Bezier head (section 3.2.1), after FCOS.
 
-Shapes: N images, R locations over all levels, G words in one image, P positive locations.
+Shapes: N images, R locations over all levels, K words in all images, P positive locations.
 """
 
 import math
@@ -24,6 +24,7 @@ from .base import ProposalHead
 
 _RADIUS = 1.5  # Positives lie within this many strides of a word's centre.
 _REACH = 8  # A level takes words up to this many strides from a location: 64 pixels at stride 8.
+_WHOLE = 0.8  # A word with less of its box inside the image is don't-care.
 _CANDIDATES, _MAX_IOU = 300, 0.5
 
 
@@ -44,14 +45,21 @@ class DenseBezierHead(ProposalHead):
         shapes: the levels, finest first. They share all weights.
         convs: 3x3 convolutions in each of the two towers.
         min_score: for a location to propose a word.
+        width: if not 0, a 1x1 convolution first brings each level to this many channels.
     """
 
     @configurable
-    def __init__(self, *, shapes: Mapping[str, ShapeSpec], convs: int, min_score: float) -> None:
+    def __init__(
+        self, *, shapes: Mapping[str, ShapeSpec], convs: int, min_score: float, width: int = 0
+    ) -> None:
         super().__init__()
         self.strides = {name: shape.stride for name, shape in shapes.items()}
         self.min_score = min_score
-        channels = next(iter(shapes.values())).channels
+        channels = width or next(iter(shapes.values())).channels
+        self.inlets = nn.ModuleList(
+            nn.Conv2d(shape.channels, width, 1) if width else nn.Identity()
+            for shape in shapes.values()
+        )
         self.score_tower, self.shape_tower = _tower(channels, convs), _tower(channels, convs)
         self.score = nn.Conv2d(channels, 1, 3, padding=1)
         self.shape = nn.Conv2d(channels, 1 + 4 + 16, 3, padding=1)
@@ -64,7 +72,7 @@ class DenseBezierHead(ProposalHead):
         head = cfg.MODEL.PROPOSAL_HEAD
         levels = {name: shapes[name] for name in head.IN_FEATURES}
         min_score = split_value(cfg, "MIN_WORD_SCORE")
-        return {"shapes": levels, "convs": head.CONVS, "min_score": min_score}
+        return {"shapes": levels, "convs": head.CONVS, "min_score": min_score, "width": head.WIDTH}
 
     def propose(self, features: Features) -> Words:
         out, parts = self._predict(features), []
@@ -83,29 +91,29 @@ class DenseBezierHead(ProposalHead):
         self, features: Features, truth: Words, ignored: Words
     ) -> tuple[dict[str, Tensor], Words]:
         out, boxes = self._predict(features), truth.beziers.boxes().tensor
-        owners = torch.full_like(out.logits, -1, dtype=torch.int64)
-        counted = torch.ones_like(owners, dtype=torch.bool)
-        for image in range(len(owners)):
-            if len(own := (truth.images == image).nonzero()[:, 0]):
-                match = self._assign(out, boxes[own])
-                owners[image] = torch.where(match < 0, -1, own[match])
-            unclear = ignored[ignored.images == image].beziers.boxes().tensor
-            counted[image] = ~(_distances(out.locations[:, None], unclear).amin(2) > 0).any(1)
+        visible = boxes.clamp(min=0).minimum(features.sizes[truth.images].repeat(1, 2))
+        whole = Boxes(visible).area() > _WHOLE * Boxes(boxes).area()
+        owners = self._assign(out, boxes, truth.images, whole)
+        unclear = torch.cat([ignored.beziers.boxes().tensor, boxes * ~whole[:, None]])
+        covered = _distances(out.locations, unclear[:, None]).amin(2) > 0
+        images = torch.cat([ignored.images, truth.images])
+        counted = torch.zeros_like(out.logits).index_add_(0, images, covered.float()) == 0
 
         positive = owners >= 0
         counted |= positive
-        words, index = owners[positive], positive.nonzero()[:, 1]
+        places = _, index = positive.nonzero(as_tuple=True)
+        words = owners[places]
         locations, count = out.locations[index], max(len(index), 1)
         target = _distances(locations, boxes[words]).view(-1, 2, 2).clamp(min=1e-3)
         centreness = (target.amin(1) / target.amax(1)).prod(1).sqrt()
         weights = centreness / centreness.sum().clamp(min=1e-6)
-        distances = out.distances[positive]
+        distances = out.distances[places]
         predicted = torch.cat([locations - distances[:, :2], locations + distances[:, 2:]], dim=1)
         offsets = (truth.points[words] - boxes[words, None, :2]) / out.strides[index, None, None]
-        bezier = F.smooth_l1_loss(out.offsets[positive], offsets, reduction="none").mean((1, 2))
-        focal = sigmoid_focal_loss(out.logits[counted], positive[counted].float(), alpha=0.25)
+        bezier = F.smooth_l1_loss(out.offsets[places], offsets, reduction="none").mean((1, 2))
+        focal = counted * sigmoid_focal_loss(out.logits, positive.float(), alpha=0.25)
         centring = F.binary_cross_entropy_with_logits(
-            out.centreness[positive], centreness, reduction="sum"
+            out.centreness[places], centreness, reduction="sum"
         )
         return {
             "loss_score": focal.sum() / count,
@@ -116,8 +124,8 @@ class DenseBezierHead(ProposalHead):
 
     def _predict(self, features: Features) -> _Outputs:
         outputs, grids = [], []
-        for name, stride in self.strides.items():
-            x = features.maps[name]
+        for inlet, (name, stride) in zip(self.inlets, self.strides.items(), strict=True):
+            x = inlet(features.maps[name])
             maps = torch.cat([self.score(self.score_tower(x)), self.shape(self.shape_tower(x))], 1)
             outputs.append(maps.flatten(2).transpose(1, 2).float())
             rows, columns = (torch.arange(size, device=x.device) + 0.5 for size in x.shape[2:])
@@ -132,17 +140,25 @@ class DenseBezierHead(ProposalHead):
             logits[..., 0], centreness[..., 0], distances, offsets, grid[:, :2], grid[:, 2]
         )
 
-    def _assign(self, out: _Outputs, boxes: Tensor) -> Tensor:
-        """(R,) the smallest of (G, 4) boxes that each location is a positive of, or -1."""
+    def _assign(self, out: _Outputs, boxes: Tensor, images: Tensor, usable: Tensor) -> Tensor:
+        """(N, R) the smallest box that each location is a positive of, or -1.
+
+        Args:
+            boxes, images, usable: (K, 4), the (K,) image of each, and (K,) whether it counts.
+        """
         strides, locations = out.strides[:, None], out.locations[:, None]
+        order = Boxes(boxes).area().argsort(stable=True)
+        boxes, images, count = boxes[order], images[order], len(order)
         distances = _distances(locations, boxes)
         reach = distances.amax(2) / strides
         central = (locations - Boxes(boxes).get_centers()).abs().amax(2) < _RADIUS * strides
         fits = (reach <= _REACH) | (strides == strides.max())
         fits &= (reach > _REACH / 2) | (strides == strides.min())
-        candidate = central & fits & (distances.amin(2) > 0)
-        area, match = torch.where(candidate, Boxes(boxes).area(), torch.inf).min(1)
-        return torch.where(area.isinf(), -1, match)
+        candidate = central & fits & (distances.amin(2) > 0) & usable[order]
+        ranks = torch.where(candidate, torch.arange(count, device=boxes.device), count).T
+        first = torch.full_like(out.logits, count, dtype=torch.int64)
+        first.scatter_reduce_(0, images[:, None].expand_as(ranks), ranks, "amin")
+        return F.pad(order, (0, 1), value=-1)[first]
 
 
 def _tower(channels: int, convs: int) -> nn.Sequential:
