@@ -64,7 +64,7 @@ class Study(NamedTuple):
     Attributes:
         variants: the keys that each changes. Each is compared with the `reference`.
         shared: the share of the time for which the first variant is trained alone, at a constant
-            rate. All variants then go on from it.
+            rate and with the `start` keys. All variants then go on from it.
         preparer: given the config, gives what makes the variants' input from a batch.
     """
 
@@ -73,6 +73,7 @@ class Study(NamedTuple):
     datasets: Sequence[str]
     measures: dict[str, Measure]
     shared: float = 0
+    start: Sequence[str] = ()
     preparer: Callable[[CfgNode], Callable[[Batch], Any]] = lambda cfg: lambda batch: batch
 
 
@@ -87,6 +88,7 @@ STUDIES = {
         WORD_SETS,
         {"accuracy": accuracy},
         shared=0.55,
+        start=["MODEL.RECOGNITION_HEAD.CTC_WEIGHT", "0.5"],
     ),
     "priors": Study(
         {
@@ -117,6 +119,13 @@ STUDIES = {
 }
 
 
+def build(cfg: CfgNode, keys: Sequence[str] = ()) -> nn.Module:
+    """A new model. Parts that variants have in common start alike, up to the first that differs."""
+    (cfg := cfg.clone()).merge_from_list(list(keys))
+    torch.manual_seed(cfg.SEED)
+    return build_model(cfg)
+
+
 def train(study: Study, configs: dict[str, CfgNode], folder: Path, deadline: float | None) -> None:
     """Write a model file for each variant, at the last step or at the `deadline`."""
 
@@ -124,28 +133,24 @@ def train(study: Study, configs: dict[str, CfgNode], folder: Path, deadline: flo
         borrow = configs[name].MODEL.RECOGNITION_HEAD.FROZEN_FROM == "bcsr://reader"
         without_graphs(model, configs[name], borrow).write(folder / f"{name}.safetensors")
 
-    def run(names: Sequence[str], share: float, of_time_left: float, anneal: float) -> None:
-        cfg = configs[names[0]].clone()
-        cfg.SOLVER.MAX_ITER = max(round(share * cfg.SOLVER.MAX_ITER), 1)
-        cfg.SOLVER.ANNEAL_SHARE = anneal
+    def run(models: dict[str, nn.Module], share: float, of_time_left: float, anneal: float) -> None:
+        own = cfg.clone()
+        own.SOLVER.MAX_ITER = max(round(share * cfg.SOLVER.MAX_ITER), 1)
+        own.SOLVER.ANNEAL_SHARE = anneal
         if deadline:
-            cfg.SOLVER.MAX_MINUTES = of_time_left * max(deadline - time.time(), 1) / 60
-        Comparison(cfg, {name: models[name] for name in names}, batches, prepare, save).train()
+            own.SOLVER.MAX_MINUTES = of_time_left * max(deadline - time.time(), 1) / 60
+        Comparison(own, models, batches, prepare, save).train()
 
-    models = {}
-    for name, cfg in configs.items():
-        torch.manual_seed(cfg.SEED)
-        models[name] = build_model(cfg)
     first, cfg = next(iter(configs.items()))
-    prepare = study.preparer(cfg)
+    models, prepare = {name: build(own) for name, own in configs.items()}, study.preparer(cfg)
     batches: Iterator[Batch] = Trainer.build_train_loader(cfg, cfg.SEED)
     batches = chain([next(batches)], batches)  # The loader starts before the time is shared out.
     if study.shared:
-        run([first], study.shared, study.shared, 0)
+        run({first: (start := build(cfg, study.start))}, study.shared, study.shared, 0)
         for model in models.values():
-            model.load_state_dict(models[first].state_dict(), strict=False)
+            model.load_state_dict(start.state_dict(), strict=False)
     rest = 1 - study.shared
-    run(list(models), rest, 1, min(cfg.SOLVER.ANNEAL_SHARE / rest, 1))
+    run(models, rest, 1, min(cfg.SOLVER.ANNEAL_SHARE / rest, 1))
 
 
 @torch.no_grad()

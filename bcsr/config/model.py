@@ -69,6 +69,8 @@ def _add_reader_keys(model: CfgNode) -> None:
     # AttentionHead: the longest text, and the beam width, with 1 for greedy decoding.
     model.RECOGNITION_HEAD.MAX_LENGTH = 25
     model.RECOGNITION_HEAD.BEAMS = 1
+    # AttentionHead: the weight of an added CTC loss, which speeds up the start of training.
+    model.RECOGNITION_HEAD.CTC_WEIGHT = 0.0
     # A trained model whose recognition head this one takes over and keeps frozen.
     model.RECOGNITION_HEAD.FROZEN_FROM = ""
     # A CTC head's doubtful readings favour the words of this language or of "all".

@@ -78,6 +78,7 @@ _CONFIG: dict[str, Any] = {
         "HIDDEN": _WIDTH,
         "MAX_LENGTH": _whole(1, 1000),
         "BEAMS": _whole(1, 64),
+        "CTC_WEIGHT": _number(0),
         "DICTIONARY": _text,
         "RETRY_BELOW": _number(0),
     },

@@ -16,7 +16,7 @@ from bcsr.structures import Alphabet
 from bcsr.structures.alphabet import PADDING
 
 from ..registry import RECOGNITION_HEAD_REGISTRY
-from .base import RecognitionHead
+from .base import RecognitionHead, ctc_loss
 
 
 @RECOGNITION_HEAD_REGISTRY.register()
@@ -30,14 +30,24 @@ class AttentionHead(RecognitionHead):
         hidden: D. Each direction of the LSTM has half as many units.
         max_length: the most characters that it can emit.
         beams: 1 decodes greedily.
+        ctc_weight: of a CTC loss on the LSTM's columns, which the paper lacks. It teaches the
+            encoder while the attention still wanders (Kim, Hori and Watanabe, 2017).
     """
 
     @configurable
     def __init__(
-        self, *, shape: ShapeSpec, classes: int, hidden: int, max_length: int, beams: int
+        self,
+        *,
+        shape: ShapeSpec,
+        classes: int,
+        hidden: int,
+        max_length: int,
+        beams: int,
+        ctc_weight: float = 0,
     ) -> None:
         super().__init__()
         self.end, self.max_length, self.beams = classes - 1, max_length, beams
+        self.ctc_weight = ctc_weight
         columns = shape.channels * shape.height
         self.lstm = nn.LSTM(columns, hidden // 2, batch_first=True, bidirectional=True)
         self.key = nn.Linear(hidden, hidden)
@@ -56,6 +66,7 @@ class AttentionHead(RecognitionHead):
             "hidden": split_value(cfg, "HIDDEN"),
             "max_length": head.MAX_LENGTH,
             "beams": head.BEAMS,
+            "ctc_weight": head.CTC_WEIGHT,
         }
 
     def encode(self, strips: Tensor) -> Tensor:
@@ -88,7 +99,11 @@ class AttentionHead(RecognitionHead):
         targets = F.pad(texts, (0, 1), value=PADDING).scatter(1, lengths, self.end)
         targets = targets[:, : self.max_length + 1]
         logits = self.classify(features, targets.clamp(min=0))
-        return F.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING)
+        loss = F.cross_entropy(logits.flatten(0, 1), targets.flatten(), ignore_index=PADDING)
+        if not self.ctc_weight:
+            return loss
+        columns = ctc_loss(self.classifier(features), texts).sum() / (targets != PADDING).sum()
+        return loss + self.ctc_weight * columns
 
     def read(self, strips: Tensor) -> tuple[Tensor, Tensor]:
         count, beams = len(strips), self.beams
