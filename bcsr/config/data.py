@@ -16,6 +16,8 @@ def add_data_keys(cfg: CfgNode) -> None:
     # share of their training batches that is stretched to it.
     cfg.INPUT.LR_SIZE = [16, 64]
     cfg.INPUT.LR_SIZE_SHARE = 1.0
+    # Whether a restorer instead trains on lines and crops that are cut as the pipeline cuts them.
+    cfg.INPUT.CANVASES = False
     # Training photos are cropped to no less than this share of each side, scaled, and at times
     # turned by right angles.
     cfg.INPUT.PHOTO_MIN_CROP = 0.5

@@ -138,11 +138,19 @@ def _add_restorer_keys(model: CfgNode) -> None:
     model.PRIOR.PLACEMENT = "columns"
     # The share of training crops that get a blank or a wrong prior.
     model.PRIOR.NOISE = 0.0
+    # The share whose prior is moved towards the true text, as a dictionary or a pattern moves it.
+    model.PRIOR.TRUTH = 0.0
+    # Whether training reads along a sample's own curves where it has any, and not the reader's.
+    model.PRIOR.GIVEN_CURVES = False
+    # If not 0, the width to which the prior is reduced before the TP transformer's blocks.
+    model.PRIOR.EMBEDDING = 0
 
     model.SR = CfgNode()
     model.SR.NAME = "TSRN"
-    # TextUNet: the channels of each level, from stride 2 down.
+    # TextUNet: the channels of each level, from the finest down.
     model.SR.CHANNELS = []
+    # TextUNet: the stride of its finest level. It sees a line 16 times as many pixels high.
+    model.SR.CELL = 2
     # TSRN: the channels of all its blocks.
     model.SR.WIDTH = 64
     # TSRN's number of TPGBs, its mask channel, and the LR [height, width] of its training-time

@@ -8,6 +8,7 @@ from detectron2.config import CfgNode
 from detectron2.evaluation import DatasetEvaluator, DatasetEvaluators
 
 from bcsr.data.mappers import Mapper, ReadingMapper, RestoringMapper, SpottingMapper
+from bcsr.data.mappers.canvases import CanvasMapper
 from bcsr.data.mappers.stretching import StretchedReadingMapper
 from bcsr.data.mappers.windows import WindowMapper
 from bcsr.data.synth import read_words
@@ -32,6 +33,8 @@ def build_mapper(cfg: CfgNode) -> Mapper[Any]:
         return StretchedReadingMapper(cfg)
     if cfg.TASK == "spot" and cfg.DATALOADER.BATCH_USES > 1 and _only_marks(cfg):
         return WindowMapper(cfg)
+    if cfg.TASK == "restore" and cfg.INPUT.CANVASES:
+        return CanvasMapper(cfg)
     return _MAPPERS[cfg.TASK](cfg)
 
 

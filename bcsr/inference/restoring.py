@@ -15,14 +15,13 @@ from PIL import Image
 from bcsr.curves.bands import Band
 from bcsr.curves.turns import levelling_turns, turn_points
 from bcsr.networks import Network
-from bcsr.networks.canvas import HEIGHT, canvas_size
+from bcsr.networks.canvas import CELLS, MARGIN, canvas_size
 from bcsr.networks.workers import side_by_side
 from bcsr.text.charset import Charset
 
 from .painting import enlarge_with, paint, places
 from .reading import Passage
 
-_MARGIN = 0.12  # Around a line, in text heights. The change fades to nothing across it.
 _LARGE, _MAX_HEIGHT = 96, 640  # Text heights. Large text is restored only if it is blurred.
 _BLURRED = 0.07  # Its detail that is too fine for the restorer, as a share of its contrast.
 _LEAST_ODDS = 1e-3
@@ -43,6 +42,7 @@ class Restorer:
     def __init__(self, restore: Network, charset: Charset, threads: int = 1) -> None:
         self._restore, self._charset, self._threads = restore, charset, threads
         self._zoom = restore.settings.get("scale", 1)  # From what it takes to what it gives.
+        self._cell = restore.settings.get("cell", 2)
 
     def restore_crops(
         self, images: Sequence[np.ndarray], passages: Sequence[Passage], scale: int
@@ -52,7 +52,7 @@ class Restorer:
         canvases = []
         for image, passage, turn in zip(images, passages, turns, strict=True):
             upright = Image.fromarray(np.rot90(image, turn))
-            rows, columns = canvas_size(upright.height, upright.width, passage.band.height)
+            rows, columns = canvas_size(*upright.size[::-1], passage.band.height, self._cell)
             size = columns // self._zoom, rows // self._zoom
             cuts = turn_points(passage.band.cuts, turn, *image.shape[1::-1])
             pixels = np.asarray(upright.resize(size, Image.Resampling.BICUBIC))
@@ -65,17 +65,17 @@ class Restorer:
     ) -> np.ndarray:
         """Enlarge an (h, w, 3) page, restore each line straightened, and paint the change back."""
         enlarged = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-        regions, canvases = [], []
-        inset = HEIGHT * _MARGIN / (1 + 2 * _MARGIN)
+        regions, canvases, height = [], [], CELLS * self._cell
+        inset = height * MARGIN / (1 + 2 * MARGIN)
         for passage in passages:
             if _gains(image, passage.band):
-                regions.append(region := Band(scale * passage.band.expanded(_MARGIN, _MARGIN).cuts))
-                width = HEIGHT * min(max(round(region.aspect_ratio), 1), 256)
-                ends = width * _MARGIN / (passage.band.aspect_ratio + 2 * _MARGIN)
-                band = Band.from_box(ends, inset, width - ends, HEIGHT - inset)
-                strip = region.straighten(enlarged, HEIGHT // self._zoom, width // self._zoom)
+                regions.append(region := Band(scale * passage.band.expanded(MARGIN, MARGIN).cuts))
+                width = height * min(max(round(region.aspect_ratio), 1), 256)
+                ends = width * MARGIN / (passage.band.aspect_ratio + 2 * MARGIN)
+                band = Band.from_box(ends, inset, width - ends, height - inset)
+                strip = region.straighten(enlarged, height // self._zoom, width // self._zoom)
                 canvases.append(_Canvas(strip, band, passage))
-        paint(enlarged, regions, self._changes(canvases), inset / HEIGHT)
+        paint(enlarged, regions, self._changes(canvases), inset / height)
         return enlarged
 
     def _changes(self, canvases: Sequence[_Canvas]) -> list[np.ndarray]:
@@ -97,7 +97,7 @@ class Restorer:
             inputs = [[canvas.pixels for canvas in own]]
             if self._restore.settings["characters"]:
                 inputs.append([self.prior(canvas.passage) for canvas in own])
-                inputs.append([_prior_places(canvas) for canvas in own])
+                inputs.append([_prior_places(canvas, self._cell) for canvas in own])
             changes = self._restore.run(*map(np.stack, inputs))
             for change, canvas in zip(changes, own, strict=True):
                 change *= least + (most - least) * canvas.passage.certainty
@@ -125,11 +125,11 @@ class Restorer:
         return prior / prior.sum(1, keepdims=True)
 
 
-def _prior_places(canvas: _Canvas) -> np.ndarray:
-    """(H / 2, W / 2, 2): where in the text each cell of the network's first map lies."""
+def _prior_places(canvas: _Canvas, cell: int) -> np.ndarray:
+    """(H / cell, W / cell, 2): where in the text each cell of the network's first map lies."""
     height, width = canvas.pixels.shape[:2]
-    band = Band(canvas.band.cuts / 2)
-    where = places(band, height // 2, width // 2)
+    band = Band(canvas.band.cuts / cell)
+    where = places(band, height // cell, width // cell)
     # In training the prior is painted, which also wets the cells that the band only touches.
     touched = abs(where - 0.5) < 0.5 + 0.5 / np.maximum([band.length, band.height], 1)
     return np.where(touched, where.clip(0, 1), where)
@@ -139,8 +139,8 @@ def _gains(image: np.ndarray, band: Band) -> bool:
     """Whether to restore a text. A large, sharp one holds more detail than could be added."""
     if not _LARGE <= band.height < _MAX_HEIGHT:
         return band.height < _LARGE
-    columns = HEIGHT * min(max(round(band.aspect_ratio), 1), 128)
-    fine = band.straighten(image, 2 * HEIGHT, 2 * columns).astype(np.float32)
-    coarse = cv2.resize(fine, (columns, HEIGHT), interpolation=cv2.INTER_AREA)
+    columns = 32 * min(max(round(band.aspect_ratio), 1), 128)
+    fine = band.straighten(image, 64, 2 * columns).astype(np.float32)
+    coarse = cv2.resize(fine, (columns, 32), interpolation=cv2.INTER_AREA)
     detail = fine - cv2.resize(coarse, fine.shape[1::-1], interpolation=cv2.INTER_CUBIC)
     return bool(detail[4:-4, 4:-4].std((0, 1)).sum() < _BLURRED * fine.std((0, 1)).sum())

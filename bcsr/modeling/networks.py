@@ -117,8 +117,9 @@ class Restore(Part):
         self.settings = _restoring_settings(restorer) | {"characters": characters}
 
     def sizes(self, count: int) -> dict[str, int]:
-        sizes = super().sizes(count)
-        return sizes | {"h": sizes["H"] // 2, "w": sizes["W"] // 2}
+        rows, columns, cell = 16 * count, 16 * (count + 3), self.sr_network.cell
+        cells = {"h": rows, "w": columns, "H": cell * rows, "W": cell * columns}
+        return super().sizes(count) | cells
 
     def forward(
         self, images: Tensor, priors: Tensor | None = None, places: Tensor | None = None
@@ -129,13 +130,15 @@ class Restore(Part):
         if "places" in self.inputs:
             guidance = self.tp_transformer.at(priors, places)
         elif priors is not None:
-            guidance = self.tp_transformer(priors, None, (height // 2, width // 2))
+            cell = self.sr_network.cell
+            guidance = self.tp_transformer(priors, None, (height // cell, width // cell))
         enlarged = low if scale == 1 else bicubic(low, (height, width)).clamp(0, 1)
         return (255 * (self.sr_network(low, guidance) - enlarged)).permute(0, 2, 3, 1)
 
 
 def _restoring_settings(model: BCSR) -> dict[str, Any]:
-    return {"characters": "", "strength": list(model.strength), "scale": model.sr_network.scale}
+    sizes = {"scale": model.sr_network.scale, "cell": model.sr_network.cell}
+    return {"characters": "", "strength": list(model.strength)} | sizes
 
 
 def parts_of(model: Any) -> dict[str, Part] | None:

@@ -10,11 +10,14 @@ import torch
 from detectron2.config import CfgNode, configurable
 from torch import Tensor, nn
 
+from bcsr.networks.canvas import CELLS
 from bcsr.structures import Alphabet, Beziers
+from bcsr.structures.alphabet import PADDING
 
 from .meta_arch.recognizer import TextRecognizer
 from .meta_arch.spotter import BezierSpotter
 from .recognition_heads import RecognitionHead
+from .recognition_heads.base import ctc_loss
 from .registry import PRIOR_GENERATOR_REGISTRY
 from .words import Words
 
@@ -39,14 +42,15 @@ class PriorGenerator(nn.Module, ABC):
     Args:
         reader: a meta-architecture with an `alphabet` and a `recognition_head`.
         characters: the prior's classes, which a blank follows.
+        text_height: the usual one in its images, in pixels.
     """
 
     folding: Tensor
 
     @configurable
-    def __init__(self, *, reader: Any, characters: str) -> None:
+    def __init__(self, *, reader: Any, characters: str, text_height: float = 32) -> None:
         super().__init__()
-        self.characters = characters
+        self.characters, self.text_height = characters, text_height
         self.reader = reader
         alphabet: Alphabet = reader.alphabet
         self.register_buffer(
@@ -55,7 +59,12 @@ class PriorGenerator(nn.Module, ABC):
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
-        return {"reader": cls.build_reader(cfg), "characters": cfg.MODEL.PRIOR.CHARACTERS}
+        prior = cfg.MODEL.PRIOR
+        return {
+            "reader": cls.build_reader(cfg),
+            "characters": prior.CHARACTERS,
+            "text_height": CELLS * cfg.MODEL.SR.CELL * (0.85 if prior.GIVEN_CURVES else 1),
+        }
 
     @staticmethod
     @abstractmethod
@@ -76,6 +85,19 @@ class PriorGenerator(nn.Module, ABC):
         features = self.head.encode(strips)
         probabilities = self.head.classify(features).float().softmax(2) @ self.folding
         return Prior(probabilities, points, features)
+
+    def given(self, probabilities: Tensor, texts: Tensor) -> tuple[Tensor, Tensor]:
+        """What a CTC head's (N, T, P) probabilities become, once its (N, L) texts are known.
+
+        Returns:
+            The posterior at each step, and the (N,) probability that each text had.
+        """
+        classes = self.folding.argmax(1)[texts].masked_fill(texts == PADDING, PADDING)
+        with torch.enable_grad():
+            logits = (probabilities.detach().float() + 1e-7).log().requires_grad_()
+            losses = ctc_loss(logits, classes)
+            (excess,) = torch.autograd.grad(losses.sum(), logits)
+        return (logits.detach().softmax(2) - excess).clamp(0, 1), (-losses.detach()).exp()
 
 
 @PRIOR_GENERATOR_REGISTRY.register()
@@ -100,7 +122,7 @@ class SpotterPrior(PriorGenerator):
                 points = self.reader.proposal_head.propose(features).main(features.sizes).points
         words = Words.unread(torch.arange(images.shape[0], device=images.device), points)
         # The width follows the images, not the curves, so no crop's prior depends on another's.
-        width = int(self.reader.pooler.widths(torch.tensor([images.shape[3] / 32])))
+        width = int(self.reader.pooler.widths(torch.tensor([images.shape[3] / self.text_height])))
         return self.reader.pooler(features, words, width), points
 
 

@@ -1,5 +1,6 @@
 """Turns a text prior into a feature map."""
 
+import unicodedata
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -19,6 +20,25 @@ _STRIDES = {
 }
 
 
+class CharacterEmbedding(nn.Module):
+    """Turns (N, T, P) probabilities of `characters` and a blank into (N, T, width) features.
+
+    A letter with an accent adds its own row to its base letter's, and so learns only the accent.
+    """
+
+    bases: Tensor
+
+    def __init__(self, characters: str, width: int) -> None:
+        super().__init__()
+        found = [characters.find(unicodedata.normalize("NFD", c)[0]) for c in characters] + [-1]
+        bases = torch.tensor([own if base < 0 else base for own, base in enumerate(found)])
+        self.register_buffer("bases", bases, persistent=False)
+        self.weight = nn.Parameter(0.1 * torch.randn(len(bases), width))
+
+    def forward(self, probabilities: Tensor) -> Tensor:
+        return probabilities @ (self.weight + self.weight.index_select(0, self.bases))
+
+
 class TPTransformer(nn.Module):
     """Four blocks of transposed convolution, batch norm and ReLU, then a placement in the image.
 
@@ -28,15 +48,24 @@ class TPTransformer(nn.Module):
         placement: "columns" stretches the prior over the image's width, the same on every row, as
             the paper does. "curve" paints it along the text, so each character's prior lands on
             that character.
+        embedding: goes before the blocks, which keeps them small for a large alphabet.
     """
 
     @configurable
-    def __init__(self, *, classes: int, channels: Sequence[int], placement: str) -> None:
+    def __init__(
+        self,
+        *,
+        classes: int,
+        channels: Sequence[int],
+        placement: str,
+        embedding: CharacterEmbedding | None = None,
+    ) -> None:
         super().__init__()
         if placement not in _STRIDES:
             raise ValueError(f"The prior's placement is one of {list(_STRIDES)}: {placement!r}")
         self.placement = placement
-        self.blocks = nn.Sequential()
+        self.embedding, self.blocks = embedding, nn.Sequential()
+        classes = embedding.weight.shape[1] if embedding else classes
         for widths, stride in zip(pairwise([classes, *channels]), _STRIDES[placement], strict=True):
             rows, columns = 1 if placement == "columns" else stride[0] + 2, stride[1] + 2
             deconv = nn.ConvTranspose2d(
@@ -47,7 +76,9 @@ class TPTransformer(nn.Module):
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
         prior = cfg.MODEL.PRIOR
+        embedding = prior.EMBEDDING and CharacterEmbedding(prior.CHARACTERS, prior.EMBEDDING)
         return {
+            "embedding": embedding or None,
             "classes": len(prior.CHARACTERS) + 1,
             "channels": prior.CHANNELS,
             "placement": prior.PLACEMENT,
@@ -76,4 +107,5 @@ class TPTransformer(nn.Module):
         return inside * F.grid_sample(strips, grid, padding_mode="border", align_corners=False)
 
     def _strips(self, probabilities: Tensor) -> Tensor:
-        return self.blocks(probabilities[:, None].permute(0, 3, 1, 2))
+        steps = self.embedding(probabilities) if self.embedding else probabilities
+        return self.blocks(steps[:, None].permute(0, 3, 1, 2))

@@ -115,10 +115,14 @@ _CONFIG: dict[str, Any] = {
         "CHANNELS": _list(_WIDTH, 4),
         "PLACEMENT": _text,
         "NOISE": _SHARE,
+        "TRUTH": _SHARE,
+        "GIVEN_CURVES": _flag,
+        "EMBEDDING": _whole(0, 8192),
     },
     "SR": {
         "NAME": _text,
         "CHANNELS": _list(_WIDTH),
+        "CELL": _whole(2, 4),
         "WIDTH": _WIDTH,
         "BLOCKS": _DEPTH,
         "MASK": _flag,
@@ -172,7 +176,7 @@ def settings_faults(network: str, settings: Any) -> Iterator[str]:
     keys = {name: key.split(".") for name, key in SETTINGS[network].items()}
     rules = {name: _CONFIG[group][key] for name, (group, key) in keys.items()}
     rules |= _OTHER_SETTINGS.get(network, {})
-    optional = {"scale": _whole(1, 4)}
+    optional = {"scale": _whole(1, 4), "cell": _whole(2, 4)}
     yield from _faults(network, settings, rules | optional)
     for name in rules.keys() - settings.keys():
         yield f"{network}.{name} is missing"

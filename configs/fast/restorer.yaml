@@ -1,3 +1,4 @@
+# The shipped restorer's design, for one CPU core. gpu/restorer.yaml is the run that makes it.
 _BASE_: base.yaml
 TASK: restore
 MODEL:
@@ -5,22 +6,30 @@ MODEL:
   PRIOR:
     NAME: SpotterPrior
     WEIGHTS: bcsr://reader
-    CHARACTERS: "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.,:-/&$%()'!?"
-    CHANNELS: [96, 64, 48, 32]
+    CHARACTERS:
+      " !\"#$%&'()*+,-./0123456789:;<=>?@ABCDEFGHIJKLMNOPQRSTUVWXYZ[\\]^_`abcdefghijklmnopqr\
+      stuvwxyz{|}~ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖØÙÚÛÜÝÞßàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿĀāĂăĄąĆćĈĉ\
+      ĊċČčĎďĐđĒēĔĕĖėĘęĚěĜĝĞğĠġĢģĤĥĦħĨĩĪīĬĭĮįİıĴĵĶķĹĺĻļĽľŁłŃńŅņŇňŊŋŌōŎŏŐőŒœŔŕŖŗŘřŚśŜŝŞşŠšŢţ\
+      ŤťŦŧŨũŪūŬŭŮůŰűŲųŴŵŶŷŸŹźŻżŽžȘșȚț€£¥¢°§©®™±×÷µ²³½¼¾ªº¡¿«»‘’‚“”„–—•·"
+    EMBEDDING: 64
+    CHANNELS: [96, 64, 48, 48]
     PLACEMENT: curve
-    NOISE: 0.06
+    GIVEN_CURVES: true
+    NOISE: 0.02
+    TRUTH: 0.6
   SR:
     NAME: TextUNet
-    CHANNELS: [32, 64, 96, 96]
-    STRENGTH: [0.5, 0.9]
+    CHANNELS: [48, 80, 112, 128]
+    CELL: 3
+    STRENGTH: [0.5, 1.0]
     LOSS:
-      PIXEL_NORM: 2
-      WEIGHTS: {PIXEL: 1.0, FEATURE: 0.15, TEXT: 0.0015}
+      WEIGHTS: {PIXEL: 1.0, GRADIENT: 0.5, FEATURE: 0.2, TEXT: 0.03}
 INPUT:
-  LR_SIZE_SHARE: 0.5
+  CANVASES: true
 DATASETS:
-  TRAIN: [synthetic, synthetic_print, textzoom_train, iiit5k_train]
-  TRAIN_SHARES: [0.28, 0.55, 0.15, 0.02]
+  TRAIN: [synthetic_lines, synthetic, synthetic_print, textzoom_train, sroie_train, totaltext_train,
+    tapus_train, iiit5k_train]
+  TRAIN_SHARES: [40, 21, 11, 8, 9, 8, 1, 2]
   TEST: [textzoom_val]
 SOLVER:
   IMS_PER_BATCH: 24

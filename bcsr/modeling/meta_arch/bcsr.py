@@ -12,13 +12,16 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import Tensor, nn
 
-from bcsr.layers.blocks import bicubic
+from bcsr.errors import InputError
+from bcsr.layers.blocks import bicubic, moments
 from bcsr.networks.canvas import canvas_size
 from bcsr.structures import Beziers
 from bcsr.structures.batches import CropBatch
 
 from ..losses import gradient_loss, learning_brightness_only, pixel_loss, tp_losses
 from ..priors import Prior, PriorGenerator
+from ..recognition_heads import CTCHead
+from ..recognition_heads.base import ctc_loss
 from ..registry import PRIOR_GENERATOR_REGISTRY, SR_NETWORK_REGISTRY
 from ..sr_networks import SRNetwork
 from ..tp_transformer import TPTransformer
@@ -26,6 +29,7 @@ from ..weights import load_weights
 from ..words import Words
 
 _BATCH_PIXELS = 16 * 32 * 128
+_GRAIN = 0.4  # The most noise through which the frozen reader judges, as a share of the contrast.
 
 
 @META_ARCH_REGISTRY.register()
@@ -37,6 +41,9 @@ class BCSR(nn.Module):
         tune_prior: train the prior generator too, against a frozen copy that sees the sharp image.
         prior_noise: the share of training crops that get a blank prior or another crop's, so that
             the network trusts a prior only as far as the pixels agree.
+        prior_truth: the share whose prior is moved towards the true text, most of them all the
+            way. The network so learns to draw a certain character even where the pixels are poor.
+        given_curves: in training, read along a sample's own curves where it has any.
         loss_weights: of "pixel" (Eq. 8), "gradient", "tp_l1" and "tp_kl" (alpha and beta of
             Eq. 10), and of the frozen reader's "feature" and "text" losses on the restored image.
         strength: how much of the network's change the pipeline applies to text read with no
@@ -62,6 +69,8 @@ class BCSR(nn.Module):
         pixel_norm: int,
         tp_reduction: str,
         strength: tuple[float, float] = (1, 1),
+        prior_truth: float = 0,
+        given_curves: bool = False,
     ) -> None:
         super().__init__()
         self.prior_generator = prior_generator
@@ -70,7 +79,8 @@ class BCSR(nn.Module):
         self.teacher = copy.deepcopy(prior_generator) if tune_prior else None
         if self._judge:
             self._judge.requires_grad_(False)
-        self.prior_noise = prior_noise
+        self.prior_noise, self.prior_truth = prior_noise, prior_truth
+        self.given_curves = given_curves
         self.loss_weights = {name: weight for name, weight in loss_weights.items() if weight}
         self.pixel_norm = pixel_norm
         self.tp_reduction = tp_reduction
@@ -91,6 +101,8 @@ class BCSR(nn.Module):
             "sr_network": SR_NETWORK_REGISTRY.get(sr.NAME)(cfg),
             "tune_prior": prior.TUNE,
             "prior_noise": prior.NOISE,
+            "prior_truth": prior.TRUTH,
+            "given_curves": prior.GIVEN_CURVES,
             "loss_weights": {name.lower(): weight for name, weight in loss.WEIGHTS.items()},
             "pixel_norm": loss.PIXEL_NORM,
             "tp_reduction": loss.TP_REDUCTION,
@@ -132,11 +144,11 @@ class BCSR(nn.Module):
         return outputs
 
     def _restore(self, inputs: Sequence[dict[str, Any]]) -> list[Tensor]:
-        """The network works on crops about 32 high, and its change is added to an enlargement."""
+        """The network works on crops of a set height, and its change is added to an enlargement."""
         images = [item["image"].to(self.device) for item in inputs]
         groups = defaultdict(list)
         for index, (_, rows, columns) in enumerate(image.shape for image in images):
-            groups[canvas_size(rows, columns, rows)].append(index)
+            groups[canvas_size(rows, columns, rows, self.sr_network.cell)].append(index)
         restored = {}
         for size, members in groups.items():
             for batch in torch.tensor(members).split(max(_BATCH_PIXELS // math.prod(size), 1)):
@@ -164,16 +176,19 @@ class BCSR(nn.Module):
         Returns:
             (N, 3, *size) restorations from 0 to 1, and the prior.
         """
+        prior = self.prior_generator(bicubic(low, size)) if self.prior_generator else None
+        return self._guided(low, size, prior), prior
+
+    def _guided(self, low: Tensor, size: tuple[int, int], prior: Prior | None) -> Tensor:
+        guidance, cell = None, self.sr_network.cell
+        if prior and self.tp_transformer:
+            guidance = self.tp_transformer(
+                self._corrupt(prior.probabilities) if self.training else prior.probabilities,
+                Beziers(prior.points / cell),
+                (size[0] // cell, size[1] // cell),
+            )
         low = low.contiguous(memory_format=torch.channels_last)
-        if not (self.prior_generator and self.tp_transformer):
-            return self.sr_network(low / 255, None).float(), None
-        probabilities, points, _ = prior = self.prior_generator(bicubic(low, size))
-        guidance = self.tp_transformer(
-            self._corrupt(probabilities) if self.training else probabilities,
-            Beziers(points / 2),
-            (size[0] // 2, size[1] // 2),
-        )
-        return self.sr_network(low / 255, guidance).float(), prior
+        return self.sr_network(low / 255, guidance).float()
 
     def _corrupt(self, probabilities: Tensor) -> Tensor:
         draw = torch.rand(len(probabilities), 1, 1, device=self.device)
@@ -189,33 +204,69 @@ class BCSR(nn.Module):
             batches = [item["image"][None] for item in inputs]
         sharp, size = sharp.to(self.device).float(), (sharp.shape[2], sharp.shape[3])
         low = [bicubic(batch.to(self.device), self.input_size(size)) for batch in batches]
-        restored, prior = self.run(torch.cat(low), size)
+        truth, prior, known = Words.from_targets(inputs)[0].to(self.device), None, None
+        if generator := self.prior_generator:
+            prior = self._read(generator, bicubic(torch.cat(low), size), truth)
+        guide = prior
+        if generator and prior and self.prior_truth:
+            guide, known = self._towards_truth(generator, prior, truth.texts)
+        restored = self._guided(torch.cat(low), size, guide)
 
         losses = {"pixel": pixel_loss(restored, sharp / 255, self.pixel_norm)}
         if "gradient" in self.loss_weights:
             losses["gradient"] = gradient_loss(restored, sharp / 255)
-        legibility = self.loss_weights.keys() & {"feature", "text"}
-        if prior and self._judge and (self.teacher or legibility):
-            # All readings follow one curve, so that their steps correspond.
-            target = self._judge(sharp, prior.points)
-            if self.teacher:
-                losses["tp_l1"], losses["tp_kl"] = tp_losses(
-                    prior.probabilities, target.probabilities, self.tp_reduction
-                )
-            if legibility:
-                head = self._judge.head
-                shown = 255 * learning_brightness_only(restored)
-                features = head.encode(self._judge.straighten(shown, prior.points)[0])
-                texts = Words.from_targets(inputs)[0].texts.to(self.device)
-                losses["feature"] = (
-                    F.l1_loss(features, target.features) / target.features.abs().mean()
-                )
-                known = (texts >= 0).any(1)
-                losses["text"] = (
-                    head.loss(features[known], texts[known]) if known.any() else 0 * losses["pixel"]
-                )
+        # All readings follow one curve, so that their steps correspond.
+        if prior and self.teacher:
+            target = self.teacher(sharp, prior.points).probabilities
+            losses["tp_l1"], losses["tp_kl"] = tp_losses(
+                prior.probabilities, target, self.tp_reduction
+            )
+        if prior and self.loss_weights.keys() & {"feature", "text"}:
+            losses |= self._legibility(restored, sharp, truth.replace(points=prior.points), known)
         weights = self.loss_weights
         return {f"loss_{name}": weights[name] * losses[name] for name in losses if name in weights}
+
+    def _read(self, generator: PriorGenerator, images: Tensor, truth: Words) -> Prior:
+        if not self.given_curves:
+            return generator(images)
+        found = generator.straighten(images, None)[1]
+        return generator(images, torch.where(truth.scores[:, None, None] > 0, truth.points, found))
+
+    def _towards_truth(
+        self, generator: PriorGenerator, prior: Prior, texts: Tensor
+    ) -> tuple[Prior, Tensor]:
+        """The moved prior, and the (N,) weight that it then gives to each true text."""
+        posterior, chances = generator.given(prior.probabilities, texts)
+        draw = torch.rand_like(chances)
+        shares = (3 * (1 - draw / self.prior_truth)).clamp(0, 1) * (texts >= 0).any(1)
+        moved = prior.probabilities.float().lerp(posterior, shares[:, None, None])
+        return prior._replace(probabilities=moved), shares + (1 - shares) * chances
+
+    def _legibility(
+        self, restored: Tensor, sharp: Tensor, truth: Words, known: Tensor | None
+    ) -> dict[str, Tensor]:
+        """The frozen reader's losses. It looks through noise, which hides marks that are faint.
+
+        Args:
+            known: (N,) how far the prior held each text. One that it lacked would be invented.
+        """
+        judge = self._judge
+        assert judge
+        level = _GRAIN * moments(sharp)[1] * torch.rand_like(sharp[:, :1, :1, :1])
+        grain = level * torch.randn_like(sharp[:, :1])
+        target, features = (
+            judge.head.encode(judge.straighten(images + grain, truth.points)[0])
+            for images in (sharp, 255 * learning_brightness_only(restored))
+        )
+        losses = {"feature": F.l1_loss(features, target) / target.float().abs().mean()}
+        if "text" in self.loss_weights:
+            if not isinstance(judge.head, CTCHead):
+                raise InputError("MODEL.SR.LOSS.WEIGHTS.TEXT needs a reader with a CTC head")
+            lengths = (truth.texts >= 0).sum(1)
+            each = ctc_loss(judge.head.classify(features), truth.texts) * (lengths > 0)
+            each = each if known is None else each * known
+            losses["text"] = each.sum() / lengths.sum().clamp(min=1)
+        return losses
 
 
 def _supply_teacher(model: BCSR, state: dict[str, Tensor], prefix: str, *_: Any) -> None:

@@ -1,15 +1,17 @@
-# For one large GPU and 16 CPU cores, shared with the other two runs.
+# For one large GPU and about three CPU cores.
 _BASE_: ../restorer.yaml
 VIS_PERIOD: 0
 DATALOADER:
-  NUM_WORKERS: 3
-  SORTED_BATCHES: 6
-  BATCH_USES: 4
+  NUM_WORKERS: 2
+  SORTED_BATCHES: 10
+  BATCH_USES: 8
+DATASETS:
+  TEST: []
 SOLVER:
-  IMS_PER_BATCH: 512
+  IMS_PER_BATCH: 384
   BASE_LR: 0.003
+  WEIGHT_DECAY: 0.03
+  ANNEAL_SHARE: 0.6
+  FREEZE_NORM_SHARE: 0.2
   MAX_MINUTES: 21.0
   CHECKPOINT_PERIOD: 2000
-TEST:
-  BATCH_SIZE: 256
-  EVAL_PERIOD: 3000
