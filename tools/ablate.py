@@ -1,13 +1,14 @@
 #!/usr/bin/env python
-"""Train the variants of a paper's model on equal samples, and compare them. See docs/papers.md.
+"""Train the variants of a model on equal samples, and compare them. See docs/papers.md.
 
 KEY VALUE pairs change the config that the variants share, configs/ablation/STUDY.yaml.
 """
 
 import argparse
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,53 +29,68 @@ from bcsr.data.loaders import Batch
 from bcsr.data.synth import Synthesiser, synthetic_records
 from bcsr.engine import Trainer
 from bcsr.engine.comparison import Comparison
-from bcsr.evaluation import RecognitionEvaluator, RestorationEvaluator
+from bcsr.evaluation import RecognitionEvaluator, RestorationEvaluator, SpottingEvaluator
 from bcsr.evaluation.rapidocr import RapidOCR
-from bcsr.modeling import load_model
-from bcsr.modeling.prior_study import Teller
+from bcsr.evaluation.recognition import score_text
+from bcsr.modeling.prior_study import Teller, Told
 from bcsr.modeling.saving import without_graphs
-from bcsr.text.equality import fold
+from bcsr.modeling.weights import load_state, read_model
 
 CONFIGS = Path(__file__).parents[1] / "configs" / "ablation"
 WORD_SETS = [f"{name}_test" for name in ("iiit5k", "svt", "ic03", "ic13", "ic15", "svtp", "cute80")]
 
-Measure = Callable[[Any, Any, Any], list[float]]
+Measure = Callable[[Any, Any, Any], list[tuple[float, float]]]
+"""From a model, inputs and outputs, two numbers for each sample. A figure is their sums' ratio."""
+
 peer = cache(RapidOCR)
 
 
-def psnr(model: Any, inputs: Any, outputs: Any) -> list[float]:
-    return [row["PSNR"] for row in RestorationEvaluator().measure(inputs, outputs)]
+def psnr(model: Any, inputs: Any, outputs: Any) -> list[tuple[float, float]]:
+    return [(row["PSNR"], 1) for row in RestorationEvaluator().measure(inputs, outputs)]
 
 
-def peer_accuracy(model: Any, inputs: Any, outputs: Any) -> list[float]:
+def peer_accuracy(model: Any, inputs: Any, outputs: Any) -> list[tuple[float, float]]:
     texts = (peer().read(output["restored"].permute(1, 2, 0).cpu().numpy()) for output in outputs)
+    pairs = zip(texts, inputs, strict=True)
+    return [(score_text(text, item["text"])["accuracy"], 1) for text, item in pairs]
+
+
+def accuracy(model: Any, inputs: Any, outputs: Any) -> list[tuple[float, float]]:
+    rows = RecognitionEvaluator(model.alphabet).measure(inputs, outputs)
+    return [(row["accuracy"], 1) for row in rows]
+
+
+def detection_f(model: Any, inputs: Any, outputs: Any) -> list[tuple[float, float]]:
     return [
-        100.0 * (fold(text) == fold(item["text"])) for text, item in zip(texts, inputs, strict=True)
+        (200 * row["detection_hits"], row["detection_predictions"] + row["detection_truths"])
+        for row in SpottingEvaluator(model.alphabet).measure(inputs, outputs)
     ]
 
 
-def accuracy(model: Any, inputs: Any, outputs: Any) -> list[float]:
-    rows = RecognitionEvaluator(model.alphabet).measure(inputs, outputs)
-    return [row["accuracy"] for row in rows]
+def enlarged(told: Told) -> list[dict[str, Any]]:
+    return [{"restored": image} for image in told.images.round().byte()]
 
 
 class Study(NamedTuple):
     """A comparison.
 
     Attributes:
-        variants: the keys that each changes. Each is compared with the `reference`.
+        variants: the keys that each changes. The first one's config chooses the data.
+        pairs: the variants whose difference is of interest.
         shared: the share of the time for which the first variant is trained alone, at a constant
             rate and with the `start` keys. All variants then go on from it.
         preparer: given the config, gives what makes the variants' input from a batch.
+        baselines: what is tested beside the variants, and needs no training.
     """
 
     variants: dict[str, list[str]]
-    reference: str
+    pairs: Sequence[tuple[str, str]]
     datasets: Sequence[str]
     measures: dict[str, Measure]
     shared: float = 0
     start: Sequence[str] = ()
     preparer: Callable[[CfgNode], Callable[[Batch], Any]] = lambda cfg: lambda batch: batch
+    baselines: Sequence[tuple[str, Callable[[Any], Any]]] = ()
 
 
 STUDIES = {
@@ -84,7 +100,7 @@ STUDIES = {
             "sr": ["MODEL.RECOGNIZER.SAM", "False"],
             "sr-sam": [],
         },
-        "alone",
+        [("sr", "alone"), ("sr-sam", "sr"), ("sr-sam", "alone")],
         WORD_SETS,
         {"accuracy": accuracy},
         shared=0.55,
@@ -98,10 +114,17 @@ STUDIES = {
             "columns": ["MODEL.PRIOR.PLACEMENT", "columns"],
             "boxes": ["MODEL.PRIOR.PLACEMENT", "columns", "MODEL.PRIOR.NAME", "boxes"],
         },
-        "ours",
+        [
+            ("none", "bicubic"),
+            ("ours", "none"),
+            ("truth", "ours"),
+            ("columns", "boxes"),
+            ("ours", "columns"),
+        ],
         ["straight", "curved", "TextZoom"],
         {"PSNR": psnr, "RapidOCR": peer_accuracy},
         preparer=Teller,
+        baselines=[("bicubic", enlarged)],
     ),
     "heads": Study(
         {
@@ -112,9 +135,9 @@ STUDIES = {
                 *("MODEL.PROPOSAL_HEAD.CONVS", "1"),
             ],
         },
-        "dense",
+        [("ribbon", "dense")],
         ["totaltext_test"],
-        {},
+        {"detection F": detection_f},
     ),
 }
 
@@ -153,52 +176,58 @@ def train(study: Study, configs: dict[str, CfgNode], folder: Path, deadline: flo
     run(models, rest, 1, min(cfg.SOLVER.ANNEAL_SHARE / rest, 1))
 
 
-@torch.no_grad()
-def scores(study: Study, model: nn.Module, batches: Sequence[Any]) -> dict[str, np.ndarray]:
-    """Each measure's value for every sample."""
-    values: dict[str, list[float]] = {name: [] for name in study.measures}
-    for inputs in batches:
-        outputs = model(inputs)
-        for name, measure in study.measures.items():
-            values[name] += measure(model, inputs, outputs)
-    return {name: np.array(own) for name, own in values.items()}
+def figure(sets: Sequence[np.ndarray]) -> Any:
+    """The mean of some sets' figures, from a measure's (..., samples, 2) values for each."""
+    return np.mean([own[..., 0].sum(-1) / own[..., 1].sum(-1) for own in sets], axis=0)
 
 
-def row(values: Sequence[np.ndarray], reference: Sequence[np.ndarray]) -> list[str]:
-    """The mean of some sets' means, its gain over the reference, and a paired 95% interval."""
+def gain(values: Sequence[np.ndarray], others: Sequence[np.ndarray]) -> str:
+    """The difference between two variants' figures, and its paired 95% bootstrap interval."""
 
-    def mean(*sets: np.ndarray, axis: int = 0) -> Any:
-        return np.mean([own.mean(axis) for own in sets], axis=0)
+    def difference(*drawn: np.ndarray, axis: int = -1) -> Any:
+        first, second = (
+            figure([own[samples] for own, samples in zip(sets, drawn, strict=True)])
+            for sets in (values, others)
+        )
+        return first - second
 
-    gains = [own - other for own, other in zip(values, reference, strict=True)]
-    if not any(gain.any() for gain in gains):
-        return [f"{mean(*values):.2f}", "", ""]
+    every = [np.arange(len(own)) for own in values]
     low, high = bootstrap(
-        gains, mean, n_resamples=2000, method="percentile", rng=0
+        every, difference, n_resamples=2000, method="percentile", rng=0
     ).confidence_interval
-    return [f"{mean(*values):.2f}", f"{mean(*gains):+.2f}", f"{low:+.2f} to {high:+.2f}"]
+    return f"{difference(*every):+.2f} ({low:+.2f} to {high:+.2f})"
 
 
-def test(study: Study, cfg: CfgNode, folder: Path) -> None:
-    """Print a table for each measure."""
-    models = {
-        name: load_model(folder / f"{name}.safetensors", cfg.MODEL.DEVICE)
-        for name in study.variants
-    }
-    results = {}
-    for dataset in cfg.DATASETS.TEST or study.datasets:
-        batches = list(Trainer.build_test_loader(cfg, dataset))
-        results[dataset] = {name: scores(study, model, batches) for name, model in models.items()}
-    groups = {dataset: [own] for dataset, own in results.items()} | {"mean": [*results.values()]}
-    for measure in study.measures:
-        rows = []
+@torch.no_grad()
+def test(study: Study, configs: dict[str, CfgNode], folder: Path) -> None:
+    """Print two tables for each measure: the figures, and the differences."""
+    cfg, models = next(iter(configs.values())), dict(study.baselines)
+    for name, own in configs.items():
+        path = folder / f"{name}.safetensors"
+        load_state(model := build(own).eval(), read_model(path)[1], path)
+        models[name] = model
+    prepare, datasets = study.preparer(cfg), cfg.DATASETS.TEST or study.datasets
+    values = defaultdict(list)
+    for dataset in datasets:
+        for batch in Trainer.build_test_loader(cfg, dataset):
+            inputs = prepare(batch)
+            for name, run in models.items():
+                outputs = run(inputs)
+                for title, measure in study.measures.items():
+                    values[title, name, dataset] += measure(run, batch, outputs)
+
+    groups = {dataset: [dataset] for dataset in datasets}
+    groups |= {"mean": datasets} if len(datasets) > 1 else {}
+    for title in study.measures:
+        figures, gains = [], []
         for label, group in groups.items():
-            values = {name: [own[name][measure] for own in group] for name in models}
-            reference = values[study.reference]
-            count = sum(map(len, reference))
-            rows += [[label, count, name, *row(own, reference)] for name, own in values.items()]
-        headers = "Set", "Crops", "Variant", measure, "Gain", "95% interval"
-        print(tabulate(rows, headers, tablefmt="github", disable_numparse=True), end="\n\n")
+            sets = {name: [np.array(values[title, name, own]) for own in group] for name in models}
+            count = sum(map(len, next(iter(sets.values()))))
+            figures.append([label, count, *(f"{figure(own):.2f}" for own in sets.values())])
+            gains.append([label, *(gain(sets[a], sets[b]) for a, b in study.pairs)])
+        table = partial(tabulate, tablefmt="github", disable_numparse=True)
+        print(table(figures, [title, "Images", *models]), end="\n\n")
+        print(table(gains, [title, *(f"{a} less {b}" for a, b in study.pairs)]), end="\n\n")
 
 
 def register_test_sets(cfg: CfgNode, count: int) -> None:
@@ -229,14 +258,14 @@ def main() -> None:
         name: merge_config(default_config(), path, args.opts + keys)
         for name, keys in study.variants.items()
     }
-    cfg = configs[study.reference]
+    cfg = next(iter(configs.values()))
     if args.step == "train":
         for name in "detectron2", "bcsr":
             setup_logger(cfg.OUTPUT_DIR, name=name)
         train(study, configs, Path(cfg.OUTPUT_DIR), args.until)
     else:
         register_test_sets(cfg, args.samples)
-        test(study, cfg, Path(cfg.OUTPUT_DIR))
+        test(study, configs, Path(cfg.OUTPUT_DIR))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from bcsr.text.charset import LATIN
 CONFIGS = Path(__file__).parents[2] / "configs"
 TRAINABLE = sorted(
     str(path.relative_to(CONFIGS))
-    for folder in ("ablation", "fast", "paper")
+    for folder in ("fast", "paper")
     for path in (CONFIGS / folder).rglob("*.yaml")
     if path.stem not in ("base", "bicubic")
 )

@@ -84,3 +84,29 @@ def test_the_reader_moves_the_curve_of_an_unlabelled_crop(config, crops):
     losses = model(batch)
     sum(losses.values()).backward()
     assert losses["loss_curve"] == 0 < model.proposal_head.offsets.weight.grad.abs().max()
+
+
+def test_the_fast_reader(config, crops):
+    cfg = config("fast/reader.yaml", {"INPUT.AUGMENT": False})
+    model, batch, first, last = fit(cfg, crops[:3], 120, 8e-3)
+    assert last["loss_curve"] < 0.2 * first["loss_curve"]
+    assert [spotted(model, output)[0].text for output in model(batch)] == [
+        c.text for c in crops[:3]
+    ]
+
+
+def test_the_fast_restorer(config, sign):
+    sharp = sign("EXIT")
+    pair = Crop(np.asarray(sharp.reduce(3)), "EXIT", sharp=np.asarray(sharp))
+    _, _, first, last = fit(config("fast/restorer.yaml"), [pair], 60, 1e-2)
+    assert last["loss_pixel"] < 0.5 * first["loss_pixel"]
+
+
+@pytest.mark.parametrize("name", ["fast/spotter.yaml", "ablation/heads.yaml"])
+def test_both_heads_on_the_fast_backbone(config, crops, name):
+    cfg = config(name, {"INPUT.AUGMENT": False, "INPUT.PHOTO_WINDOW": 0})
+    cfg.MODEL.BACKBONE.FROZEN_STAGES = 0
+    model, batch, _, _ = fit(cfg, crops[1:3], 50, 4e-3)
+    for crop, output in zip(crops[1:3], model(batch), strict=True):
+        truth = [{"text": crop.text, "polygon": outline(crop.bezier)}]
+        assert score_photo(truth, spotted(model, output))["detection_hits"] == 1
