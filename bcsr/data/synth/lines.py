@@ -104,11 +104,12 @@ class LineSynthesiser:
         return self._page(text, Line(mask, line.box), stretch, rng)
 
     def _dots(self, rng: Random) -> Crop:
-        if rng.random() < 0.4:
-            text, line = self._set(self._receipt(rng), "dots", SIZE, rng)
+        text = self._receipt(rng)
+        if text.isascii() and rng.random() < 0.5:
+            text, line = self._set(text, "dots", SIZE, rng)
         else:
             role, size = rng.choice(["mono", "mono", "print"]), rng.choice([9, 10, 11, 12, 14])
-            text, line = self._set(self._receipt(rng), role, size, rng, 0.11)
+            text, line = self._set(text, role, size, rng, 0.11)
             line = printing.dotted(line, 4, rng)
         if rng.random() < 0.4:  # Lamps, or a jet of ink on a package.
             return reframe(_crop(self._painter(line.mask, rng, 0.2), text, line.box, rng), rng)
