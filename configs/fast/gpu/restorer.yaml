@@ -10,6 +10,7 @@ DATASETS:
 SOLVER:
   IMS_PER_BATCH: 384
   BASE_LR: 0.003
+  LR_FACTORS: [[correction, 3]]  # It starts at zero.
   WEIGHT_DECAY: 0.03
   ANNEAL_SHARE: 0.6
   FREEZE_NORM_SHARE: 0.2
