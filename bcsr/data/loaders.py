@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 _SYNTHETIC: dict[str, Callable[[CfgNode], Any]] = {**CROP_SOURCES, **PHOTO_SOURCES}
 
-_ECHO_SPACING = 24  # New batches between two uses of one.
+_ECHO_SPACING = 25  # New batches between two uses of one.
 _LARGE_BATCH = 128
 
 Batch = Sequence[dict[str, Any]]
