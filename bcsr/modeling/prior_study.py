@@ -1,7 +1,7 @@
 """Restorers that differ only in what they are told, for `tools/ablate.py`.
 
 One frozen reader serves them all, so it reads each batch once. Shapes: N crops, T steps along the
-text, A classes of the reader, P classes of the prior.
+text, P classes of the prior.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,6 @@ from bcsr.structures.batches import CropBatch
 
 from .losses import pixel_loss
 from .priors import SpotterPrior
-from .recognition_heads.base import ctc_loss
 from .registry import SR_NETWORK_REGISTRY
 from .sr_networks import SRNetwork
 from .tp_transformer import TPTransformer
@@ -63,26 +62,15 @@ class Teller:
         generator = self._generator
         along_curves, curves = generator.straighten(images, None)
         along_boxes, _ = generator.straighten(images, boxes.tensor)
-        curved, boxed = generator.head(torch.cat([along_curves, along_boxes])).float().split(count)
+        logits = generator.head(torch.cat([along_curves, along_boxes])).float()
+        curved, boxed = (logits.softmax(2) @ generator.folding).split(count)
         texts = Words.from_targets(inputs)[0].texts.to(self._device)
         priors = {
-            "curves": (curved.softmax(2) @ generator.folding, curves),
-            "boxes": (boxed.softmax(2) @ generator.folding, boxes.tensor),
-            "truth": (aligned(curved, texts) @ generator.folding, curves),
+            "curves": (curved, curves),
+            "boxes": (boxed, boxes.tensor),
+            "truth": (generator.given(curved, texts)[0], curves),
         }
         return Told(images, sharp.to(images), priors)
-
-
-def aligned(logits: Tensor, texts: Tensor) -> Tensor:
-    """The (N, T, A) chance of each class at each step, given that the steps spell (N, L) texts.
-
-    The CTC loss's gradient is the reader's own probabilities less these. A text that is too long
-    for the steps keeps the reader's.
-    """
-    with torch.enable_grad():  # type: ignore[no-untyped-call]
-        logits = logits.detach().requires_grad_()
-        (gradient,) = torch.autograd.grad(ctc_loss(logits, texts).sum(), logits)
-    return (logits.detach().softmax(2) - gradient).clamp(0, 1)
 
 
 @META_ARCH_REGISTRY.register()
