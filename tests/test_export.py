@@ -71,7 +71,8 @@ def guidance(network, count, steps, height, width):
     """Priors, and places both inside and outside the text."""
     rng, classes = np.random.default_rng(0), len(network.settings["characters"]) + 1
     priors = rng.dirichlet([0.05] * classes, (count, steps)).astype(np.float32)
-    places = rng.uniform(-0.2, 1.2, (count, height // 2, width // 2, 2)).astype(np.float32)
+    cell = network.settings["cell"]
+    places = rng.uniform(-0.2, 1.2, (count, height // cell, width // cell, 2)).astype(np.float32)
     return (priors, places) if classes > 1 else ()
 
 
@@ -105,6 +106,7 @@ def test_marking(folder, in_torch, pictures, shape):
 
 @pytest.mark.parametrize(("count", "steps", "size"), [(1, 8, (32, 32)), (3, 50, (48, 208))])
 def test_restoring(folder, in_torch, pictures, count, steps, size):
+    size = [side // 2 * in_torch["restore"].settings["cell"] for side in size]
     inputs = pictures(count, *size), *guidance(in_torch["restore"], count, steps, *size)
     check(folder / FILES["restore"], in_torch["restore"], *inputs, atol=0.1)
 
@@ -131,7 +133,10 @@ def test_a_given_reader_with_its_own_alphabet_and_head(saved, pictures, tmp_path
 
 @pytest.mark.parametrize(
     "more",
-    [{"MODEL.PRIOR.NAME": ""}, {"MODEL.SR.NAME": "TSRN", "MODEL.PRIOR.PLACEMENT": "columns"}],
+    [
+        {"MODEL.PRIOR.NAME": "", "MODEL.SR.CELL": 2},
+        {"MODEL.SR.NAME": "TSRN", "MODEL.PRIOR.PLACEMENT": "columns", "MODEL.SR.CELL": 2},
+    ],
 )
 def test_a_given_restorer(config, pictures, sign, tmp_path, more):
     model = build_model(cfg := config("fast/restorer.yaml", more)).eval()

@@ -167,6 +167,7 @@ def _lead(args: argparse.Namespace, job: "Job", team: "Team") -> int:
         wanted: Any = {"restored": args.scale and args.output, "drawn": args.draw}
         run = Run(job, journal, {kind: folders[p] for kind, p in wanted.items() if p}, team)
         console = stack.enter_context(closing(Console(len(inputs))))
+        filters = args.min_confidence or args.pattern or args.lexicon
         for problem in problems:
             console.failure(problem)
         for outcome in stack.enter_context(closing(run.outcomes(inputs))):
@@ -176,6 +177,9 @@ def _lead(args: argparse.Namespace, job: "Job", team: "Team") -> int:
                 console.failure(result)
             else:
                 console.result(_json(result, restored) if args.json else _line(result))
+                if args.scale and not (result.text or filters):
+                    page = f", page {result.page}" * (task is not None and task.source.pages > 1)
+                    console.note(f"{result.path}{page}: found no text to restore")
             for write in writes:
                 if error := attempt(task, write, outcome):
                     console.failure(error)

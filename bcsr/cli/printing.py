@@ -63,7 +63,10 @@ class Console:
 
     def failure(self, error: Exception) -> None:
         self.failures += 1
-        self._print(f"bcsr: skipped {escape(error)}", sys.stderr)
+        self.note(f"skipped {error}")
+
+    def note(self, message: str) -> None:
+        self._print(f"bcsr: {escape(message)}", sys.stderr)
 
     def close(self) -> None:
         if self._bar is not None:

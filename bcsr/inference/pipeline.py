@@ -15,6 +15,7 @@ from bcsr.text.decoding import Decoder
 
 from .calibration import calibrated
 from .crops import may_hold_more_lines, read_crops
+from .guidance import as_decided
 from .layout import arrange
 from .library import Library
 from .reading import Passage, Reader
@@ -93,8 +94,9 @@ class Pipeline:
                     )
                 )
                 words |= {cut: confidences[cut] for cut in kept}
-        passages = [line.passage for line in found]
-        restored = self._restorer.restore_page(image, passages, self.scale) if self.scale else None
+        if self.scale and self.decoder.constrained:
+            found = as_decided([line.passage for line in found])
+        restored = self._restorer.restore_page(image, found, self.scale) if self.scale else None
         return Result(None, *frame.size, self._words(words, frame), restored, lines=lines)
 
     @cached_property
@@ -114,10 +116,10 @@ class Pipeline:
         passages, parts = zip(*map(self._settle, images, firsts), strict=True)
         restored: list[np.ndarray | None] = [None] * len(images)
         if self.scale:
-            restored[:] = self._restorer.restore_crops(images, passages, self.scale)
+            restored[:] = self._restorer.restore_crops(images, as_decided(passages), self.scale)
             for index in (index for index, own in enumerate(parts) if len(own) > 1):
                 restored[index] = self._restorer.restore_page(
-                    images[index], parts[index], self.scale
+                    images[index], as_decided(parts[index]), self.scale
                 )
         return list(map(self._crop_result, passages, frames, restored))
 

@@ -19,12 +19,13 @@ from bcsr.networks.canvas import CELLS, MARGIN, canvas_size
 from bcsr.networks.workers import side_by_side
 from bcsr.text.charset import Charset
 
+from .guidance import guidance
 from .painting import enlarge_with, paint, places
-from .reading import Passage
+from .words import CutLine
 
 _LARGE, _MAX_HEIGHT = 96, 640  # Text heights. Large text is restored only if it is blurred.
 _BLURRED = 0.07  # Its detail that is too fine for the restorer, as a share of its contrast.
-_LEAST_ODDS = 1e-3
+_LEAST_ODDS = 1e-4
 _BATCH_PIXELS = 8 * 32 * 128
 
 
@@ -33,11 +34,11 @@ class _Canvas(NamedTuple):
 
     pixels: np.ndarray
     band: Band
-    passage: Passage
+    line: CutLine
 
 
 class Restorer:
-    """Has `restore` sharpen passages, which a reader of this `charset` has read."""
+    """Has `restore` sharpen lines, which a reader of this `charset` has read."""
 
     def __init__(self, restore: Network, charset: Charset, threads: int = 1) -> None:
         self._restore, self._charset, self._threads = restore, charset, threads
@@ -45,47 +46,46 @@ class Restorer:
         self._cell = restore.settings.get("cell", 2)
 
     def restore_crops(
-        self, images: Sequence[np.ndarray], passages: Sequence[Passage], scale: int
+        self, images: Sequence[np.ndarray], lines: Sequence[CutLine], scale: int
     ) -> list[np.ndarray]:
         """Enlarge (h, w, 3) crops and restore each whole, turned so that its text runs right."""
-        turns = levelling_turns(np.array([passage.band.bezier for passage in passages])).tolist()
+        bands = [line.passage.band for line in lines]
+        turns = levelling_turns(np.array([band.bezier for band in bands])).tolist()
         canvases = []
-        for image, passage, turn in zip(images, passages, turns, strict=True):
+        for image, line, band, turn in zip(images, lines, bands, turns, strict=True):
             upright = Image.fromarray(np.rot90(image, turn))
-            rows, columns = canvas_size(*upright.size[::-1], passage.band.height, self._cell)
+            rows, columns = canvas_size(*upright.size[::-1], band.height, self._cell)
             size = columns // self._zoom, rows // self._zoom
-            cuts = turn_points(passage.band.cuts, turn, *image.shape[1::-1])
+            cuts = turn_points(band.cuts, turn, *image.shape[1::-1])
             pixels = np.asarray(upright.resize(size, Image.Resampling.BICUBIC))
-            canvases.append(_Canvas(pixels, Band(cuts * np.divide(size, upright.size)), passage))
+            canvases.append(_Canvas(pixels, Band(cuts * np.divide(size, upright.size)), line))
         each = zip(images, self._changes(canvases), turns, strict=True)
         return [enlarge_with(image, np.rot90(change, -turn), scale) for image, change, turn in each]
 
-    def restore_page(
-        self, image: np.ndarray, passages: Sequence[Passage], scale: int
-    ) -> np.ndarray:
+    def restore_page(self, image: np.ndarray, lines: Sequence[CutLine], scale: int) -> np.ndarray:
         """Enlarge an (h, w, 3) page, restore each line straightened, and paint the change back."""
         enlarged = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
         regions, canvases, height = [], [], CELLS * self._cell
         inset = height * MARGIN / (1 + 2 * MARGIN)
-        for passage in passages:
-            if _gains(image, passage.band):
-                regions.append(region := Band(scale * passage.band.expanded(MARGIN, MARGIN).cuts))
+        for line in lines:
+            if _gains(image, found := line.passage.band):
+                regions.append(region := Band(scale * found.expanded(MARGIN, MARGIN).cuts))
                 width = height * min(max(round(region.aspect_ratio), 1), 256)
-                ends = width * MARGIN / (passage.band.aspect_ratio + 2 * MARGIN)
+                ends = width * MARGIN / (found.aspect_ratio + 2 * MARGIN)
                 band = Band.from_box(ends, inset, width - ends, height - inset)
                 strip = region.straighten(enlarged, height // self._zoom, width // self._zoom)
-                canvases.append(_Canvas(strip, band, passage))
+                canvases.append(_Canvas(strip, band, line))
         paint(enlarged, regions, self._changes(canvases), inset / height)
         return enlarged
 
     def _changes(self, canvases: Sequence[_Canvas]) -> list[np.ndarray]:
         """The (H, W, 3) float32 change to each canvas.
 
-        Less of it is kept where the reading may be wrong, as the drawn strokes then may be too.
+        Less of it is kept at a character that may be wrong, as the drawn strokes then may be too.
         """
         members = defaultdict(list)
-        for index, (pixels, _, passage) in enumerate(canvases):
-            members[*pixels.shape[:2], len(passage.steps)].append(index)
+        for index, (pixels, _, line) in enumerate(canvases):
+            members[*pixels.shape[:2], len(line.passage.steps)].append(index)
         batches = []
         for (height, width, _), indices in sorted(members.items(), reverse=True):
             size = max(_BATCH_PIXELS // (height * width), 1)
@@ -94,13 +94,19 @@ class Restorer:
 
         def run(indices: list[int]) -> dict[int, np.ndarray]:
             own = [canvases[index] for index in indices]
+            guides = [guidance(canvas.line, self._charset) for canvas in own]
+            where = [_prior_places(canvas, self._cell) for canvas in own]
             inputs = [[canvas.pixels for canvas in own]]
             if self._restore.settings["characters"]:
-                inputs.append([self.prior(canvas.passage) for canvas in own])
-                inputs.append([_prior_places(canvas, self._cell) for canvas in own])
+                inputs += [[self._prior(guide.steps) for guide in guides], where]
             changes = self._restore.run(*map(np.stack, inputs))
-            for change, canvas in zip(changes, own, strict=True):
-                change *= least + (most - least) * canvas.passage.certainty
+            for change, (_, firmness), cells in zip(changes, guides, where, strict=True):
+                if firmness.min() == firmness.max():
+                    change *= least + (most - least) * firmness[0]
+                    continue
+                steps = cells[..., 0] * len(firmness) - 0.5
+                strength = np.interp(steps, range(len(firmness)), least + (most - least) * firmness)
+                change *= cv2.resize(strength.astype(np.float32), change.shape[1::-1])[..., None]
             return dict(zip(indices, changes, strict=True))
 
         parts = side_by_side(run, batches, self._threads if len(batches) > 8 else 1)
@@ -108,21 +114,16 @@ class Restorer:
         return [changes[index] for index in range(len(canvases))]
 
     @cached_property
-    def _merging(self) -> np.ndarray:
-        return self._charset.merging(self._restore.settings["characters"])
+    def _columns(self) -> np.ndarray:
+        """(A,) the prior's class for each of the reader's."""
+        return self._charset.merging(self._restore.settings["characters"]).argmax(1)
 
-    def prior(self, passage: Passage) -> np.ndarray:
-        """(T, P) probabilities, in which each word's other letters fade as the word gets surer.
-
-        The decoder may choose letters that are not the likeliest at their steps, and the restored
-        image should show the same ones.
-        """
-        prior = np.einsum("ta,ap->tp", passage.steps, self._merging)  # It wakes no BLAS threads.
-        for token in passage.reading.tokens:
-            chosen = self._merging[[*self._charset.classes(token.text), -1]].any(0)
-            odds = max((1 - token.probability) ** 2, _LEAST_ODDS)
-            prior[token.start : token.end, ~chosen] *= odds
-        return prior / prior.sum(1, keepdims=True)
+    def _prior(self, steps: np.ndarray) -> np.ndarray:
+        """(T, A) -> (T, P). Not as a matrix product, which would wake BLAS's threads."""
+        prior = np.zeros((len(steps), self._columns[-1] + 1), np.float32)
+        rows, classes = np.divmod(np.flatnonzero(steps > _LEAST_ODDS), steps.shape[1])
+        np.add.at(prior, (rows, self._columns[classes]), steps[rows, classes])
+        return prior
 
 
 def _prior_places(canvas: _Canvas, cell: int) -> np.ndarray:

@@ -10,17 +10,12 @@ import shapely
 from PIL import Image, ImageFilter
 
 import bcsr
-from bcsr.curves.bands import Band
 from bcsr.data.synth import SceneSynthesiser, Synthesiser, synthetic_records
 from bcsr.errors import ImageError, InputError
 from bcsr.evaluation.restoration import psnr
 from bcsr.inference import Model
-from bcsr.inference.reading import Passage
-from bcsr.inference.restoring import Restorer
 from bcsr.inference.views import levels
 from bcsr.modeling import load_model, networks_of
-from bcsr.text.charset import Charset
-from bcsr.text.decoding import Reading, Token
 
 WORDS = {"Harbour": (60, 50), "Road": (210, 50), "OPEN": (70, 150), "2048": (330, 260)}
 
@@ -72,25 +67,6 @@ def test_the_dictionary_helps_with_blur_and_leaves_sharp_text_alone(model, sign)
     assert helped > plain
     odd = ["Recieve", "ACCOMODATION", "Harbuor", "Jonathon", "B05", "12g", "S1234"]
     assert [result.text for result in model.read(map(sign, odd), crops=True)] == odd
-
-
-def test_a_sure_reading_decides_which_letters_the_restorer_is_told(model):
-    charset, restore = Charset(), model.library["restore"]
-    steps = np.full((4, len(charset)), 1 / len(charset), np.float32)
-
-    def told(probability):
-        reading = Reading([Token("Club", probability, 0, 4)], probability)
-        prior = Restorer(restore, charset).prior(
-            Passage(Band.from_box(0, 0, 4, 1), 1, steps, reading)
-        )
-        return {
-            c
-            for c, p in zip([*restore.settings["characters"], ""], prior[0], strict=True)
-            if p > 0.005
-        }
-
-    assert told(0.99) == {*"Club", ""}
-    assert told(0) == {*restore.settings["characters"], ""}
 
 
 def test_a_result_does_not_depend_on_its_batch(model, crops):

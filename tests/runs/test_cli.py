@@ -55,6 +55,15 @@ def test_json_has_a_line_for_each_image_and_bad_ones_are_skipped(run, sign):
     assert "in/broken.png: not an image" in captured.err and "absent.png: No such" in captured.err
 
 
+def test_restoring_says_when_it_found_no_text(run, sign):
+    sign("Harbour").save("sign.png")
+    Image.new("RGB", (300, 300), "grey").save("wall.png")
+    assert (
+        run("restore sign.png wall.png -o out").err == "bcsr: wall.png: found no text to restore\n"
+    )
+    assert not run("read wall.png").err
+
+
 @pytest.mark.parametrize(
     "line", ["read a.png --model absent.safetensors", "read a.png --device nonsense", "train"]
 )

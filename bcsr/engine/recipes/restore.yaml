@@ -1,10 +1,10 @@
 _BASE_: read.yaml
 TASK: restore
 DATASETS:
-  TRAIN: [synthetic, synthetic_print]
-  TRAIN_SHARES: [0.7, 0.3]
+  TRAIN: [synthetic_lines, synthetic, synthetic_print]
+  TRAIN_SHARES: [0.5, 0.35, 0.15]
 INPUT:
-  LR_SIZE_SHARE: 0.3
+  CANVASES: true
 SOLVER:
   IMS_PER_BATCH: 16
   BASE_LR: 0.0005

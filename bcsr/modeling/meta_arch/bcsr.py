@@ -95,6 +95,8 @@ class BCSR(nn.Module):
         generator = PRIOR_GENERATOR_REGISTRY.get(prior.NAME)(cfg) if prior.NAME else None
         if generator and prior.WEIGHTS:
             load_weights(generator.reader, prior.WEIGHTS, cfg.MODEL.ALPHABET)
+        if generator and prior.TRUTH and not isinstance(generator.head, CTCHead):
+            raise InputError("MODEL.PRIOR.TRUTH needs a reader with a CTC head: set it to 0")
         return {
             "prior_generator": generator,
             "tp_transformer": TPTransformer(cfg) if generator else None,
@@ -259,13 +261,18 @@ class BCSR(nn.Module):
             for images in (sharp, 255 * learning_brightness_only(restored))
         )
         losses = {"feature": F.l1_loss(features, target) / target.float().abs().mean()}
-        if "text" in self.loss_weights:
-            if not isinstance(judge.head, CTCHead):
-                raise InputError("MODEL.SR.LOSS.WEIGHTS.TEXT needs a reader with a CTC head")
-            lengths = (truth.texts >= 0).sum(1)
+        lengths = (truth.texts >= 0).sum(1)
+        if "text" in self.loss_weights and isinstance(judge.head, CTCHead):
             each = ctc_loss(judge.head.classify(features), truth.texts) * (lengths > 0)
             each = each if known is None else each * known
             losses["text"] = each.sum() / lengths.sum().clamp(min=1)
+        elif "text" in self.loss_weights:
+            rows = lengths > 0
+            losses["text"] = (
+                judge.head.loss(features[rows], truth.texts[rows])
+                if rows.any()
+                else 0 * losses["feature"]
+            )
         return losses
 
 
