@@ -41,11 +41,12 @@ def load(
     device: str | None = None,
     dictionary: bool = True,
     threads: int | None = None,
+    float32: bool = False,
 ) -> Model:
     """The shipped models, or those in the given files. See `bcsr.inference.Model`."""
     from bcsr.inference import Model
 
-    return Model(paths, device, dictionary=dictionary, threads=threads)
+    return Model(paths, device, dictionary=dictionary, threads=threads, float32=float32)
 
 
 def add_bcsr_config(cfg: CfgNode) -> None:

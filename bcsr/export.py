@@ -1,4 +1,4 @@
-"""Writes the graphs that the pipeline runs as ONNX files that hold their weights."""
+"""Writes the float32 graphs that the pipeline runs as ONNX files that hold their weights."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -40,7 +40,7 @@ def export(
         files = [*(given[i] for i in order), *(_with_graphs(SHIPPED + kind) for kind in KINDS)]
         for name in names:
             file = next(file for file in files if name in file.networks)
-            onnx.save(_with_weights(file, name), partial / _FILES[name])
+            onnx.save(_with_settings(file, name), partial / _FILES[name])
     return [Path(folder, _FILES[name]) for name in names]
 
 
@@ -54,12 +54,8 @@ def _with_graphs(path: str | Path) -> ModelFile:
     return file
 
 
-def _with_weights(file: ModelFile, name: str) -> onnx.ModelProto:
-    graph, weights = file.graph(name)
-    model = onnx.load_from_string(graph)
-    for tensor in model.graph.initializer:
-        if tensor.name in weights:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name], tensor.name))
+def _with_settings(file: ModelFile, name: str) -> onnx.ModelProto:
+    model = file.with_weights(name)
     settings = json.dumps(file.networks[name]["settings"])
     onnx.helper.set_model_props(model, {"settings": settings, "bcsr_version": bcsr.__version__})
     return model

@@ -10,7 +10,7 @@ import pytest
 LAYERS = [
     "cli",
     "runs engine export",
-    "evaluation",
+    "evaluation quantising",
     "inference",
     "formats data modeling",
     "config layers",

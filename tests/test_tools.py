@@ -32,7 +32,7 @@ def test_shipping_swaps_the_reader_and_keeps_all_else(tool, saved, sign, tmp_pat
     ):
         torch.testing.assert_close(found.state_dict(), expected.state_dict(), atol=0, rtol=0)
     first, second = (
-        Model([output], "cpu", onnx_runtime).restore(sign("Harbour"), crops=True)[0]
+        Model([output], "cpu", onnx_runtime, float32=True).restore(sign("Harbour"), crops=True)[0]
         for onnx_runtime in (True, False)
     )
     assert first.text == second.text == "Harbour"

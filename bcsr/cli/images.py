@@ -47,6 +47,9 @@ def add_commands(commands: Any) -> None:
             "default: the output folder, or else your cache until the run ends",
         )
         add_runtime(parser)
+        parser.add_argument(
+            "--float32", action="store_true", help="compute as a GPU does, not in the faster int8"
+        )
 
 
 def _add_knowledge(group: Any) -> None:
@@ -119,9 +122,10 @@ def _work(args: argparse.Namespace) -> int:
     given = {name: getattr(args, name) for name in Options.__annotations__}
     options: Any = {name: value for name, value in given.items() if value is not None}
     with join_team() as team:
-        model = Model(args.model, team.device(args.device), dictionary=args.dictionary)
+        loading = {"dictionary": args.dictionary, "float32": args.float32}
+        model = Model(args.model, team.device(args.device), **loading)
         files = [*args.model, *args.plugin]
-        job = Job(model, args.crops, args.scale, options, bool(args.draw), args.dictionary, files)
+        job = Job(model, args.crops, args.scale, options, bool(args.draw), loading, files)
         with closing(job.decoder):
             if not team.leads:
                 team.serve(job.do)

@@ -25,14 +25,20 @@ class Library:
         sources: model files, or the networks of models in memory. At most one of each kind.
         device: by default a GPU, if there is one and torch is installed.
         onnx_runtime: whether it runs the files that carry graphs, on a CPU.
+        float32: whether it leaves their int8 graphs unused.
     """
 
     def __init__(
-        self, sources: Sequence[Source], device: str | None, onnx_runtime: bool, threads: int
+        self,
+        sources: Sequence[Source],
+        device: str | None,
+        onnx_runtime: bool,
+        threads: int,
+        float32: bool,
     ) -> None:
         self.device = _usable(device)
         self._in_onnx = onnx_runtime and self.device == "cpu"
-        self._threads = threads
+        self._threads, self._float32 = threads, float32
         self._lock = threading.Lock()
         self._shipped: dict[str, Networks] = {}
         opened = [own if isinstance(own, dict) else self._open(own) for own in sources]
@@ -64,7 +70,7 @@ class Library:
     def _open(self, path: str | Path) -> Networks:
         file = ModelFile.read(path)
         if self._in_onnx and file.networks:
-            return onnx_networks(file, self._threads, eager=not is_shipped(path))
+            return onnx_networks(file, self._threads, self._float32, eager=not is_shipped(path))
         if not _has_torch():
             raise WeightsError(f"{_why_torch(file)} {NEEDS_TORCH}")
         from bcsr.modeling import load_model, networks_of

@@ -48,6 +48,7 @@ class Model:
         onnx_runtime: if false, torch runs the networks on a CPU too.
         dictionary: let doubtful readings favour words, if the reader is set up to.
         threads: by default OMP_NUM_THREADS, or else one for each core, up to eight.
+        float32: compute as torch does, and not in the faster int8 that a file may offer a CPU.
     """
 
     def __init__(
@@ -57,10 +58,11 @@ class Model:
         onnx_runtime: bool = True,
         dictionary: bool = True,
         threads: int | None = None,
+        float32: bool = False,
     ) -> None:
         if threads is not None and threads < 1:
             raise InputError(f"The number of threads is at least 1: {threads!r}")
-        self.library = Library(paths, device, onnx_runtime, threads or default_threads())
+        self.library = Library(paths, device, onnx_runtime, threads or default_threads(), float32)
         self._decoders = Decoders(dictionary)
 
     def read(self, images: Images, crops: bool = False, **options: Unpack[Options]) -> list[Result]:

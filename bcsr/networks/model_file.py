@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.numpy
@@ -14,9 +14,12 @@ from bcsr.files import atomic_write
 
 from .checks import config_faults, settings_faults
 
+if TYPE_CHECKING:
+    import onnx
+
 FORMAT_VERSION = 2
 SHIPPED = "bcsr://"
-_GRAPHS = "graphs/"
+_GRAPHS, _INT8_GRAPHS = "graphs/", "int8/"
 
 
 def resolve(path: str | Path) -> Path:
@@ -42,6 +45,7 @@ class ModelFile:
             only torch can run.
         graphs: ONNX graphs without their weights.
         borrows: a shipped reader that is part of this model, and is left out of the file.
+        int8_graphs: faster forms of some of the graphs, which hold their own rounded weights.
     """
 
     alphabet: str
@@ -52,6 +56,7 @@ class ModelFile:
     borrows: str = ""
     version: int = FORMAT_VERSION
     path: str = ""
+    int8_graphs: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
     def read(cls, path: str | Path) -> "ModelFile":
@@ -66,8 +71,10 @@ class ModelFile:
             if (version := int(metadata["format_version"])) <= FORMAT_VERSION:
                 networks = json.loads(metadata.get("networks", "{}"))
                 graphs = {name: tensors.pop(_GRAPHS + name).tobytes() for name in networks}
+                rounded = (name for name in networks if _INT8_GRAPHS + name in tensors)
+                int8 = {name: tensors.pop(_INT8_GRAPHS + name).tobytes() for name in rounded}
                 config, borrows = json.loads(metadata["config"])["MODEL"], metadata.get("borrows")
-                parts = config, tensors, networks, graphs, borrows or "", version, str(path)
+                parts = config, tensors, networks, graphs, borrows or "", version, str(path), int8
                 fault = next((file := cls(metadata["alphabet"], *parts))._faults(), None)
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise WeightsError(f"{path} is not a bcsr model: bad or missing {error}") from error
@@ -88,7 +95,11 @@ class ModelFile:
             "networks": json.dumps(self.networks),
             "borrows": self.borrows,
         }
-        graphs = {_GRAPHS + name: np.frombuffer(g, np.uint8) for name, g in self.graphs.items()}
+        graphs = {
+            prefix + name: np.frombuffer(own[name], np.uint8)
+            for prefix, own in ((_GRAPHS, self.graphs), (_INT8_GRAPHS, self.int8_graphs))
+            for name in own.keys() & self.graphs.keys()
+        }
         with atomic_write(path) as file:
             file.write(safetensors.numpy.save(self.tensors | graphs, metadata))
 
@@ -98,6 +109,17 @@ class ModelFile:
         return self.graphs[name], {
             own: self.tensors[stored].astype(np.float32) for own, stored in weights
         }
+
+    def with_weights(self, name: str) -> "onnx.ModelProto":
+        """A network's float32 graph, holding its weights. A plain install lacks `onnx`."""
+        import onnx
+
+        graph, weights = self.graph(name)
+        model = onnx.load_from_string(graph)
+        for tensor in model.graph.initializer:
+            if tensor.name in weights:
+                tensor.CopyFrom(onnx.numpy_helper.from_array(weights[tensor.name], tensor.name))
+        return model
 
     def _faults(self) -> Iterator[str]:
         if self.version < 1:

@@ -1,7 +1,7 @@
 """What any process of a run does with a batch of pages: decode, read, and encode the pictures."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -45,7 +45,7 @@ class Job:
         scale: None to read without restoring.
         draw: whether to draw the results.
         files: the model files and plugins that the results depend on, by path or by name.
-        dictionary: what `model` was made with.
+        loading: the other arguments that `model` was made with.
     """
 
     model: "Model"
@@ -53,7 +53,7 @@ class Job:
     scale: int | None = None
     options: Options = field(default_factory=Options)
     draw: bool = False
-    dictionary: bool = True
+    loading: Mapping[str, object] = field(default_factory=dict)
     files: Sequence[str] = ()
     decoder: Decoder = field(default_factory=Decoder)
 
@@ -63,7 +63,7 @@ class Job:
     @property
     def settings(self) -> str:
         """A token of all that the user chose."""
-        return token(self.crops, self.scale, self.options, self.draw, self.dictionary, self.files)
+        return token(self.crops, self.scale, self.options, self.draw, self.loading, self.files)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -29,6 +29,11 @@ def in_torch():
     return Model(device="cpu", onnx_runtime=False)
 
 
+@pytest.fixture(scope="module")
+def in_float32():
+    return bcsr.load(device="cpu", float32=True)
+
+
 def test_reads_paths_images_and_arrays_in_order(model, sign, tmp_path):
     sign("first").save(tmp_path / "a.png")
     images = [tmp_path / "a.png", sign("Second", height=200), np.asarray(sign("$3.50", height=12))]
@@ -107,10 +112,10 @@ def test_restoring_beats_bicubic_and_leaves_sharp_text_alone(model, sign):
 
 
 @pytest.mark.parametrize("is_crop", [True, False])
-def test_onnx_runtime_reads_and_restores_as_torch_does(model, in_torch, sign, is_crop):
+def test_onnx_runtime_reads_and_restores_as_torch_does(in_float32, in_torch, sign, is_crop):
     images = [sign("A"), sign("Harbour").rotate(180), sign("a far longer line of text, at 12:45")]
     for found, wanted in zip(
-        model.restore(images, is_crop), in_torch.restore(images, is_crop), strict=True
+        in_float32.restore(images, is_crop), in_torch.restore(images, is_crop), strict=True
     ):
         assert found.text == wanted.text
         for word, twin in zip(found.words, wanted.words, strict=True):
@@ -118,13 +123,13 @@ def test_onnx_runtime_reads_and_restores_as_torch_does(model, in_torch, sign, is
         np.testing.assert_allclose(found.image.astype(int), wanted.image, atol=1)
 
 
-def test_both_engines_give_the_same_text_on_200_images(model, in_torch):
+def test_both_engines_give_the_same_text_on_200_images(in_float32, in_torch):
     words = Synthesiser()
     crops = [record["pixels"] for record in synthetic_records(words, 180, "engines")]
     scenes = [SceneSynthesiser(words, 320)(Random(seed))["pixels"] for seed in range(20)]
     found, wanted = (
         [result.text for result in own.read(crops, crops=True) + own.read(scenes)]
-        for own in (model, in_torch)
+        for own in (in_float32, in_torch)
     )
     assert found == wanted and len(set(found)) > 150
 
