@@ -41,7 +41,8 @@ def guidance(line: CutLine, charset: Charset) -> Guidance:
     A dictionary, a pattern or a second reading may choose characters that are not the likeliest at
     their steps, and the restored image should show the same ones.
     """
-    steps, classes, floors = line.passage.steps, [], []
+    steps, floors = line.passage.steps, []
+    classes: list[int] = []
     for word in line.words:
         own = charset.classes(" " * (bool(classes) and " " in charset.characters) + word.text)
         classes += own

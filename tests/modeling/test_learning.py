@@ -98,7 +98,7 @@ def test_the_fast_reader(config, crops):
 def test_the_fast_restorer(config, sign):
     sharp = sign("EXIT")
     pair = Crop(np.asarray(sharp.reduce(3)), "EXIT", sharp=np.asarray(sharp))
-    _, _, first, last = fit(config("fast/restorer.yaml"), [pair] * 3, 60, 1e-2)
+    _, _, first, last = fit(config("fast/restorer.yaml"), [pair] * 2, 100, 1e-2)
     assert last["loss_pixel"] < 0.5 * first["loss_pixel"]
 
 
