@@ -7,14 +7,16 @@ from random import Random
 import cv2
 import matplotlib
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import bcsr
 from bcsr.data.synth.fonts import FontSet
 from bcsr.data.synth.typeset import typeset
 from bcsr.data.synth.warp import Warp
+from bcsr.evaluation.degradations import far
 
 FOLDER = Path(__file__).parents[1] / "demo"
+FONTS = Path(matplotlib.get_data_path(), "fonts", "ttf")
 HEIGHT, WIDTH = 480, 900
 NAVY, CREAM, RED = (24, 48, 88), (244, 234, 208), (160, 40, 36)
 # Text, font, colour, centre, scale, curvature and angle.
@@ -25,6 +27,23 @@ SIGNS = [
     ("Ferry tickets", "DejaVuSans-Bold", NAVY, (680, 145), 1.15, 0, -0.06),
     ("Platform 27", "DejaVuSans", NAVY, (685, 235), 1.15, 0, -0.06),
     ("OPEN DAILY", "DejaVuSans-Bold", RED, (690, 325), 1.0, 0, -0.06),
+]
+NOTICE = """Boats leave the north quay every
+half hour until 21:30. Children
+under twelve travel free with an
+adult. Bicycles must be booked
+the day before, at the office."""
+BILL = """Café crème       3.80
+Smoked herring  12.45
+Crêpe au citron  6.20
+Mineral water    2.75
+TOTAL           25.20"""
+# Text, font, size and top left corner.
+PRINT = [
+    ("Notice to passengers", "DejaVuSerif-Bold", 28, (36, 30)),
+    (NOTICE, "DejaVuSerif", 25, (36, 86)),
+    ("Table 14", "DejaVuSansMono-Bold", 28, (540, 30)),
+    (BILL, "DejaVuSansMono", 25, (540, 86)),
 ]
 
 
@@ -38,7 +57,7 @@ def sharp_scene() -> np.ndarray:
     )
     rows, columns = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
     for text, name, colour, (x, y), scale, curvature, angle in SIGNS:
-        fonts = FontSet([Path(matplotlib.get_data_path(), "fonts", "ttf", f"{name}.ttf")])
+        fonts = FontSet([FONTS / f"{name}.ttf"])
         ink = typeset(text, fonts.choose(text, Random(0)), Random(0))
         cos, sin = scale * np.cos(angle), scale * np.sin(angle)
         warp = Warp((0, 0), curvature, np.array([[cos, -sin, x], [sin, cos, y], [0, 0, 1]]))
@@ -51,6 +70,22 @@ def sharp_scene() -> np.ndarray:
     return scene
 
 
+def sharp_print() -> Image.Image:
+    page = Image.new("RGB", (WIDTH, 300), (240, 238, 230))
+    for text, name, size, corner in PRINT:
+        font = ImageFont.truetype(FONTS / f"{name}.ttf", size)
+        ImageDraw.Draw(page).text(corner, text, (40, 40, 48), font, spacing=size // 2)
+    return page.rotate(1, Image.Resampling.BICUBIC, fillcolor=page.getpixel((0, 0)))
+
+
+def compared(image: Image.Image, scale: int) -> np.ndarray:
+    """An image enlarged, beside its restoration."""
+    (result,) = bcsr.load().restore(image, scale=scale)
+    print(result.text)
+    plain = image.resize((scale * image.width, scale * image.height), Image.Resampling.BICUBIC)
+    return np.hstack([np.asarray(plain), np.asarray(result.image)])
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     blurred = cv2.GaussianBlur(sharp_scene(), (0, 0), 2.4)
@@ -58,11 +93,9 @@ def main() -> None:
     small.save(FOLDER / "harbour.jpg", quality=85)
     small.crop((279, 105, 374, 135)).save(FOLDER / "word.png")
 
-    (result,) = bcsr.load().restore(FOLDER / "harbour.jpg")
-    plain = Image.open(FOLDER / "harbour.jpg").resize((WIDTH, HEIGHT), Image.Resampling.BICUBIC)
-    pair = np.hstack([np.asarray(plain), np.asarray(result.image)])
-    Image.fromarray(pair).save(FOLDER / "result.jpg", quality=90)
-    print(result.text)
+    far_print = Image.fromarray(far(np.asarray(sharp_print()), 3))
+    rows = compared(Image.open(FOLDER / "harbour.jpg"), 2), compared(far_print, 3)
+    Image.fromarray(np.vstack(rows)).save(FOLDER / "result.jpg", quality=90)
 
 
 if __name__ == "__main__":

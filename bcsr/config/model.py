@@ -159,7 +159,7 @@ def _add_restorer_keys(model: CfgNode) -> None:
     model.SR.MASK = False
     model.SR.ALIGN_SIZE = []
 
-    # The share of the network's change that is applied at a reading's confidence of 0 and of 1.
+    # The share of the network's change that is applied at a doubtful and at a certain character.
     model.SR.STRENGTH = [1.0, 1.0]
 
     model.SR.LOSS = CfgNode()

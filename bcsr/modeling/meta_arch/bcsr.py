@@ -46,8 +46,8 @@ class BCSR(nn.Module):
         given_curves: in training, read along a sample's own curves where it has any.
         loss_weights: of "pixel" (Eq. 8), "gradient", "tp_l1" and "tp_kl" (alpha and beta of
             Eq. 10), and of the frozen reader's "feature" and "text" losses on the restored image.
-        strength: how much of the network's change the pipeline applies to text read with no
-            confidence, and with full confidence. Where the reading may be wrong, so may the drawn
+        strength: how much of the network's change the pipeline applies at a doubtful character,
+            and at a certain one. Where the reading may be wrong, so may the drawn
             strokes, and part of the input then stays visible.
     """
 
