@@ -106,6 +106,16 @@ def test_dont_care_regions_give_no_loss(config, name):
     assert total(boxes([-9, -9, 200, 200])) == 0 < total(boxes())
 
 
+@pytest.mark.parametrize(("right", "learnt"), [(120, True), (200, False)])
+def test_the_dense_head_passes_over_a_word_that_the_image_cuts(config, right, learnt):
+    fields = {"gt_beziers": boxes([40, 40, right, 72]), "gt_texts": torch.zeros(1, 0).long()}
+    item = {
+        "image": torch.randint(256, (3, 128, 128)),
+        "instances": Instances((128, 128), **fields),
+    }
+    assert (build_model(config("paper/tpg.yaml"))([item])["loss_curve"] > 0) == learnt
+
+
 def test_painting_a_prior_and_looking_it_up_by_place_agree():
     transformer = TPTransformer(classes=5, channels=[8] * 4, placement="curve").eval()
     prior = torch.linspace(0, 1, 12)[None, :, None] * torch.rand(5)
