@@ -207,7 +207,7 @@ def test(study: Study, configs: dict[str, CfgNode], folder: Path) -> None:
         load_state(model := build(own).eval(), read_model(path)[1], path)
         models[name] = model
     prepare, datasets = study.preparer(cfg), cfg.DATASETS.TEST or study.datasets
-    values = defaultdict(list)
+    values: dict[tuple[str, ...], list[tuple[float, float]]] = defaultdict(list)
     for dataset in datasets:
         for batch in Trainer.build_test_loader(cfg, dataset):
             inputs = prepare(batch)
@@ -217,7 +217,7 @@ def test(study: Study, configs: dict[str, CfgNode], folder: Path) -> None:
                     values[title, name, dataset] += measure(run, batch, outputs)
 
     groups = {dataset: [dataset] for dataset in datasets}
-    groups |= {"mean": datasets} if len(datasets) > 1 else {}
+    groups |= {"mean": list(datasets)} if len(datasets) > 1 else {}
     for title in study.measures:
         figures, gains = [], []
         for label, group in groups.items():
