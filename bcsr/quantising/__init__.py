@@ -13,8 +13,9 @@ from .rewriting import to_int8
 
 __all__ = ["quantise"]
 
-# The networks that gain by it, with the most samples to take and their greatest side.
-_SAMPLING = {"recognise": (250, 1024), "mark": (160, 384)}
+# The networks that gain by it, with the most samples to take, their greatest side, and the evenness
+# at which each strays least from float32.
+_PLANS = {"recognise": (250, 1024, 0.8), "mark": (160, 384, 0.5)}
 
 
 def quantise(
@@ -27,19 +28,19 @@ def quantise(
             passes all of theirs is clipped.
     """
     library = Model([file.path for file in files], "cpu", float32=True).library
-    inputs: dict[str, list[np.ndarray]] = {name: [] for name in _SAMPLING}
+    inputs: dict[str, list[np.ndarray]] = {name: [] for name in _PLANS}
     networks = {name: _recording(library[name], inputs[name].append) for name in inputs}
     model = Model([networks | {"locate": library["locate"]}], "cpu", threads=1)
     for crop in crops:
         model.read(crop, crops=True)
     model.read(pages)
     rng = Random(0)
-    for name, (count, side) in _SAMPLING.items():
+    for name, (count, side, evenness) in _PLANS.items():
         chosen = rng.sample(inputs[name], min(count, len(inputs[name])))
         samples = [_window(batch, side, rng) for batch in chosen]
         for file in files:
             if name in file.networks:
-                graph = to_int8(file.with_weights(name), samples)
+                graph = to_int8(file.with_weights(name), samples, evenness)
                 file.int8_graphs[name] = graph.SerializeToString()
 
 

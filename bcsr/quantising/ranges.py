@@ -28,6 +28,18 @@ class Seen(NamedTuple):
     shapes: list[tuple[int, ...]]
 
 
+class Inputs(NamedTuple):
+    """The (D,) mean and (D, D) covariance of what a layer's weights multiply, padding included."""
+
+    mean: np.ndarray
+    covariance: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray) -> "Inputs":
+        centred = rows - (mean := rows.mean(0, float)).astype(np.float32)
+        return cls(mean, centred.T @ centred / len(rows))
+
+
 class Grid(NamedTuple):
     """A byte q of channel c stands for `scale * spread[c] * (q - zero)`.
 
@@ -57,12 +69,12 @@ def spread_of(activations: Iterable[Seen], evenness: float) -> np.ndarray:
 
 def observe(
     model: onnx.ModelProto, steps: Sequence[Step], samples: Sequence[np.ndarray]
-) -> tuple[dict[str, Seen], dict[Step, np.ndarray]]:
+) -> tuple[dict[str, Seen], dict[Step, Inputs]]:
     """Run a graph on each sample of its input.
 
     Returns:
-        What was seen of each activation of the steps, and the (D, D) covariance of the inputs of
-        each layer that has one group.
+        What was seen of each activation of the steps, and of the inputs of each layer that has
+        one group.
     """
     axes = {name: 1 for s in steps if s.kind != "linear" for name in (*s.inputs, s.output)}
     axes |= {step.inputs[0]: -1 for step in steps if step.kind == "linear"}
@@ -85,7 +97,7 @@ def observe(
     for name, own in figures.items():
         lows, highs, means = np.swapaxes(own, 0, 1)
         seen[name] = Seen(lows.min(0), highs.max(0), means.mean(0), shapes[name])
-    return seen, {s: np.cov(np.concatenate(rows).T, dtype=np.float32) for s, rows in taken.items()}
+    return seen, {step: Inputs.of(np.concatenate(rows)) for step, rows in taken.items()}
 
 
 def _some_inputs(step: Step, value: np.ndarray, most: int, rng: np.random.Generator) -> np.ndarray:

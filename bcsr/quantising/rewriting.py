@@ -18,7 +18,6 @@ from .writer import Writer
 # Without VNNI, x86 adds pairs of products in 16 bits, which 2 * 255 * 64 just fits. Depthwise
 # convolutions add in 32.
 LEVELS, _DEPTHWISE_LEVELS = 64, 127
-_EVENNESS = 0.5
 _LAST, _FIRST = [0, 2, 3, 1], [0, 3, 1, 2]  # Where a transposition puts the channels.
 
 
@@ -34,8 +33,14 @@ class _Bytes(NamedTuple):
         return self.name, self.grid.scale, np.uint8(self.grid.zero)
 
 
-def to_int8(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.ModelProto:
-    """The int8 form of a graph of (N, H, W, 3) pixels like the `samples`. W is a multiple of 4."""
+def to_int8(
+    model: onnx.ModelProto, samples: Sequence[np.ndarray], evenness: float
+) -> onnx.ModelProto:
+    """The int8 form of a graph of (N, H, W, 3) pixels like the `samples`. W is a multiple of 4.
+
+    Args:
+        evenness: how far each channel of a map has a range of its own. See `spread_of`.
+    """
     constants = {own.name: onnx.numpy_helper.to_array(own) for own in model.graph.initializer}
     steps = find_steps(model.graph, constants)
     made: set[str] = set()
@@ -45,7 +50,7 @@ def to_int8(model: onnx.ModelProto, samples: Sequence[np.ndarray]) -> onnx.Model
             step.kind = ""
         if step.kind not in ("", "linear"):
             made.add(step.output)
-    rewriter = _Rewriter(model, constants, [step for step in steps if step.kind], samples)
+    rewriter = _Rewriter(model, constants, [step for step in steps if step.kind], samples, evenness)
     for step in steps:
         rewriter.write(step)
     return rewriter.writer.model()
@@ -60,10 +65,13 @@ class _Rewriter:
         constants: Mapping[str, np.ndarray],
         steps: list[Step],
         samples: Sequence[np.ndarray],
+        evenness: float,
     ) -> None:
         self.writer, self._constants, self._steps = Writer(model), constants, steps
-        self._seen, self._covariances = observe(model, steps, samples)
+        self._evenness = evenness
+        self._seen, self._inputs = observe(model, steps, samples)
         self._bytes: dict[str, _Bytes] = {}
+        self._floats: dict[str, str] = {}  # What those stand for, with the channels still last.
         pixels = model.graph.input[0].name
         self._pixels = {pixels: _Bytes(pixels, Grid(1.0, 0, np.ones(3)), np.zeros(3))}
         self._tied = {name: {name} for name in self._seen}  # Those that must have the same spread.
@@ -75,7 +83,8 @@ class _Rewriter:
     def write(self, step: Step) -> None:
         if step.kind == "linear":
             self._linear(step, step.output)
-        elif step.kind == "conv":
+        elif step.kind == "conv" and (step.weight.shape[1] != 3 or step.inputs[0] in self._bytes):
+            # Colours that have been standardised would lose too much by being rounded again.
             self._conv(step)
         elif step.kind == "sum":
             first, second = map(self._input, step.inputs)
@@ -83,6 +92,11 @@ class _Rewriter:
             self._output(step, self.writer.add("QLinearAdd", *operands))
         elif step.kind == "resize" and self._doubles(step):
             self._double(step)
+        elif step.node.op_type == "Transpose" and step.inputs[0] in self._floats:
+            order = [_FIRST[axis] for axis in step.options["perm"]]
+            self.writer.add(
+                "Transpose", self._floats[step.inputs[0]], output=step.output, perm=order
+            )
         else:
             self._follow_pixels(step.node)
             self.writer.keep(step.node)
@@ -124,19 +138,22 @@ class _Rewriter:
             each = values.reshape(step.groups, -1).repeat(len(weight) // step.groups, 0)
             return each.repeat(weight.shape[1] // each.shape[1], 1)
 
-        spread, mean = by_input(source.grid.spread), self._seen[step.inputs[0]].mean
-        usual = step.bias + (weight * by_input(mean)).sum(1)
-        levels = _DEPTHWISE_LEVELS if step.groups == len(weight) == len(mean) > 1 else LEVELS
+        spread, inputs = by_input(source.grid.spread), self._inputs.get(step)
+        mean = inputs.mean if inputs else by_input(self._seen[step.inputs[0]].mean)
+        usual = step.bias + (weight * mean).sum(1)
+        depthwise = step.groups == len(weight) > 1 == step.weight.shape[1]
+        levels = _DEPTHWISE_LEVELS if depthwise else LEVELS
         # An output that hardly depends on its input would have a bias beyond 32 bits.
         least = (abs(usual) + 1e-6) / source.grid.scale / 2**28
         scales = np.maximum(abs(weight * spread).max(1) / levels, least)
         exact = weight * spread / scales[:, None]
-        if step in self._covariances:
-            covariance = self._covariances[step] / np.outer(spread[0], spread[0])
+        if inputs:
+            covariance = inputs.covariance / np.outer(spread[0], spread[0])
             rounded = round_weights(exact, covariance, levels)
         else:
             rounded = np.rint(exact)
-        bias = usual - scales * (rounded / spread * by_input(mean - source.offset)).sum(1)
+        offset = by_input(source.offset + np.zeros_like(source.grid.spread))
+        bias = usual - scales * (rounded / spread * (mean - offset)).sum(1)
         return rounded.astype(np.int8).reshape(step.weight.shape), scales, bias
 
     def _doubles(self, step: Step) -> bool:
@@ -176,11 +193,11 @@ class _Rewriter:
         self._bytes[node.output[0]] = _Bytes(pixels.name, grid, offset + zero * grid.spread)
 
     def _grid(self, name: str) -> Grid:
-        """The grid of an activation that a step gives as bytes."""
+        """The grid of a map of (N, C, H, W) activations."""
         users = [step for step in self._steps if name in step.inputs]
         depthwise = len(self._tied[name]) == 1 and all(step.groups > 1 for step in users)
         tied = (self._seen[own] for own in self._tied[name])
-        return Grid.around(self._seen[name], spread_of(tied, 1 if depthwise else _EVENNESS))
+        return Grid.around(self._seen[name], spread_of(tied, 1 if depthwise else self._evenness))
 
     def _target(self, step: Step) -> tuple[float, np.uint8]:
         """The scale and zero point of a step's output. A grid from zero does a ReLU's work."""
@@ -190,17 +207,19 @@ class _Rewriter:
         """An activation as bytes. With `planes`, its floats have their channels second."""
         if name not in self._bytes:
             add, seen = self.writer.add, self._seen[name]
-            grid = Grid.around(seen, np.ones(len(seen.mean)))
-            cells = add("QuantizeLinear", *_Bytes(name, grid).operand)
-            self._bytes[name] = _Bytes(
-                add("Transpose", cells, perm=_LAST) if planes else cells, grid
-            )
+            if planes:
+                grid = self._grid(name)
+                floats = add("Mul", add("Transpose", name, perm=_LAST), 1 / grid.spread)
+            else:
+                grid, floats = Grid.around(seen, np.ones(len(seen.mean))), name
+            self._bytes[name] = _Bytes(add("QuantizeLinear", *_Bytes(floats, grid).operand), grid)
         return self._bytes[name]
 
     def _output(self, step: Step, name: str) -> None:
         add, grid = self.writer.add, self._grid(step.output)
         result = self._bytes[step.output] = _Bytes(name, grid)
         floats = add("Mul", add("DequantizeLinear", *result.operand), grid.spread)
+        self._floats[step.output] = floats
         add("Transpose", floats, output=step.output, perm=_FIRST)
 
 
