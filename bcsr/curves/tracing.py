@@ -64,7 +64,7 @@ def trace_ribbons(marks: np.ndarray, min_score: float) -> Ribbons:
     index = np.flatnonzero(marked)
     index = index[labels.flat[index].argsort(kind="stable")]
     numbers = np.full(count, -1, np.int32)
-    nothing = Ribbons([], np.zeros(0), labels * 0 - 1)
+    nothing = Ribbons([], np.zeros(0), np.broadcast_to(-1, labels.shape))
     if not len(index):
         return nothing
     groups = _Groups.of(labels.flat[index])
@@ -86,7 +86,7 @@ def trace_ribbons(marks: np.ndarray, min_score: float) -> Ribbons:
     starts, counts = groups.starts[real], groups.counts[real]
     for k in np.flatnonzero(winding):
         bands[k] = _follow(edges[starts[k] : starts[k] + counts[k]]) or bands[k]
-    return Ribbons(bands, scores, numbers[labels])
+    return Ribbons(bands, scores, numbers.take(labels))
 
 
 def _fit_cubics(edges: np.ndarray, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:

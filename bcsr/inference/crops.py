@@ -1,6 +1,7 @@
 """Finds and reads the one word or line of each crop."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from bcsr.curves.turns import UNIT_RECTANGLE, turn_points
 from bcsr.networks import Network
 from bcsr.networks.base import THUMBNAIL
 
-from .reading import Attempt, Passage, Reader
+from .reading import Attempt, Passage, Reader, Retry
 
 _TALL = 1.25  # Height over width from which a crop may hold vertical text.
 _NARROW = 0.7  # Vertical text taken for level is squeezed into a letter or two, and looks certain.
@@ -27,24 +28,20 @@ def read_crops(images: Sequence[np.ndarray], locate: Network, reader: Reader) ->
     passages = reader.read([Attempt(*pair) for pair in zip(images, bands, strict=True)])
     merits = list(map(_merit, passages))
 
-    retries: list[tuple[int, float, Attempt]] = []
+    retries: list[Retry] = []
     turned: list[tuple[int, int]] = []
     for i, (image, band) in enumerate(zip(images, bands, strict=True)):
         if merits[i] < reader.recognise.settings["retry_below"] or band.aspect_ratio < _NARROW:
             height, width = image.shape[:2]
-            retries.append((i, 1, Attempt(image, Band.from_box(0, 0, width, height))))
+            retries.append(Retry(i, 1, Attempt(image, Band.from_box(0, 0, width, height))))
             if len(passages[i].reading.text) > _CROWDED * len(passages[i].steps):
-                retries.append((i, 1, Attempt(image, band, stretch=_STRETCH)))
+                retries.append(Retry(i, 1, Attempt(image, band, stretch=_STRETCH)))
             turns = _TURN_ODDS if height > _TALL * width else [2]
             turned += [(i, turn) for turn in turns if _TURN_ODDS[turn] > merits[i]]
     others = _locate([(images[i], turn) for i, turn in turned], locate)
     for (i, turn), band in zip(turned, others, strict=True):
-        retries.append((i, _TURN_ODDS[turn], Attempt(images[i], band)))
-    rereadings = reader.read([attempt for *_, attempt in retries])
-    for (i, odds, _), passage in zip(retries, rereadings, strict=True):
-        if odds * passage.certainty > merits[i]:
-            passages[i], merits[i] = passage, odds * passage.certainty
-    return passages
+        retries.append(Retry(i, _TURN_ODDS[turn], Attempt(images[i], band)))
+    return reader.improve(passages, merits, retries, attrgetter("certainty"))
 
 
 def may_hold_more_lines(image: np.ndarray, passage: Passage) -> bool:

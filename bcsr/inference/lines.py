@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from operator import attrgetter
 
 import numpy as np
 
-from .reading import Attempt, Passage, Reader
+from .reading import Attempt, Passage, Reader, Retry
 
 _UPSIDE_DOWN_ODDS = 0.3
 _TURN_SCORE = 0.65  # What the finder doubts more than this is clutter either way up.
 _LEAST_MASS = 0.35  # A second reading with less is no better than a guess.
-_CROWDED, _CLEAR, _STRETCH = 0.4, 0.95, 1.3  # Characters for each step, and a certainty.
+_CROWDED, _CLEAR, _STRETCH = 0.45, 0.95, 1.3  # Characters for each step, and a certainty.
 _AMOUNT = re.compile(r"[$€£¥]?\d[\d.,]*[$€£¥%]?")
 _SIGN_ROOM = 0.45  # In text heights.
 _INKED = 0.3  # The contrast of a sign, as a share of that of the digits.
@@ -22,13 +23,11 @@ def read_lines(attempts: Sequence[Attempt], reader: Reader) -> list[Passage]:
     for index, (attempt, passage) in enumerate(zip(attempts, passages, strict=True)):
         if passage.certainty < _UPSIDE_DOWN_ODDS and attempt.score >= _TURN_SCORE:
             turned = attempt._replace(band=attempt.band.upside_down())
-            retries.append((index, _UPSIDE_DOWN_ODDS, turned))
+            retries.append(Retry(index, _UPSIDE_DOWN_ODDS, turned))
         if len(passage.reading.text) > _CROWDED * len(passage.steps) and passage.certainty < _CLEAR:
-            retries.append((index, 1, attempt._replace(stretch=_STRETCH)))
-    others = reader.read([attempt for *_, attempt in retries])
-    for (index, odds, _), other in zip(retries, others, strict=True):
-        if odds * other.mass > max(passages[index].mass, _LEAST_MASS):
-            passages[index] = other
+            retries.append(Retry(index, 1, attempt._replace(stretch=_STRETCH)))
+    bars = [max(passage.mass, _LEAST_MASS) for passage in passages]
+    passages = reader.improve(passages, bars, retries, attrgetter("mass"))
     return _with_signs(attempts, passages, reader)
 
 

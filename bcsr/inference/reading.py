@@ -4,7 +4,7 @@ Shapes: T steps along a band, A classes.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -32,6 +32,14 @@ class Attempt(NamedTuple):
     band: Band
     score: float = 1
     stretch: float = 1
+
+
+class Retry(NamedTuple):
+    """Another attempt at the passage with this index, and the odds that it is the right way."""
+
+    target: int
+    odds: float
+    attempt: Attempt
 
 
 @dataclass(eq=False)
@@ -127,7 +135,21 @@ class Reader:
             each = zip(batch[1], own, self.recognise.run(np.stack(strips)), strict=True)
             return {i: Passage(a.band, a.score, s, self.decoder.decode(s)) for i, a, s in each}
 
-        threads = self.threads if sum(w * len(i) for w, i in batches) > 4 * _BATCH_COLUMNS else 1
-        parts = side_by_side(read_batch, batches, threads)
+        parts = side_by_side(read_batch, batches, min(self.threads, len(batches) // 2) or 1)
         passages = {index: passage for part in parts for index, passage in part.items()}
         return [passages[index] for index in range(len(attempts))]
+
+    def improve(
+        self,
+        passages: Sequence[Passage],
+        bars: Sequence[float],
+        retries: Sequence[Retry],
+        merit: Callable[[Passage], float],
+    ) -> list[Passage]:
+        """Each passage, or the retry whose odds times merit pass its bar by most."""
+        passages, bars = list(passages), list(bars)
+        others = self.read([retry.attempt for retry in retries])
+        for (index, odds, _), other in zip(retries, others, strict=True):
+            if (value := odds * merit(other)) > bars[index]:
+                passages[index], bars[index] = other, value
+        return passages

@@ -12,10 +12,10 @@ from bcsr.curves.tracing import Ribbons, trace_ribbons
 from bcsr.curves.turns import turn_points
 from bcsr.networks import Network
 
-from .views import Level, mark_views
+from .views import Level, View, mark_views
 
 _BEST_HEIGHT = 28  # In a view's pixels. Of two views of one line, the nearer to this is read.
-_LEAST_SCORE = 0.45  # A fainter ribbon is not worth reading.
+_LEAST_SCORE = 0.5  # A fainter ribbon is not worth reading.
 _SAME = 0.6  # The overlap from which two outlines are of one line.
 
 
@@ -37,19 +37,28 @@ def find_lines(
     turned = np.ascontiguousarray(np.rot90(image, turns)) if turns else image
     stride, lines = mark.settings["stride"], []
 
-    def placed(found: Found, cell: np.ndarray) -> Found:
-        band = Band(turn_points(found.band.cuts * cell, -turns, *turned.shape[1::-1]))
-        return Found(band, found.score, [placed(word, cell) for word in found.words])
+    def placed(found: Found, view: View) -> Found:
+        cuts = view.corner + found.band.cuts * view.cell
+        band = Band(turn_points(cuts, -turns, *turned.shape[1::-1]))
+        return Found(band, found.score, [placed(word, view) for word in found.words])
 
-    for level, marks, cell in mark_views(turned, plan, mark, threads):
+    for view in mark_views(turned, plan, mark, threads):
+        level, marks = view[:2]
+        if level.shortest and stride * _tallest(marks) < 0.8 * level.shortest:
+            continue
         for line in _lines(marks, mark):
             if (
                 level.shortest <= (height := stride * line.band.height) < level.tallest
                 and line.score >= _LEAST_SCORE
             ):
-                lines.append((abs(math.log(max(height, 1) / _BEST_HEIGHT)), placed(line, cell)))
+                lines.append((abs(math.log(max(height, 1) / _BEST_HEIGHT)), placed(line, view)))
     lines.sort(key=lambda pair: pair[0])
     return [lines[i][1] for i in suppress([line.band.polygon for _, line in lines], _SAME)]
+
+
+def _tallest(marks: np.ndarray) -> float:
+    """The greatest height, in cells, of the text that (6 M, h, w) marks may show."""
+    return math.exp(min(marks[1::6][marks[::6] > -1].max(initial=-9), 9))
 
 
 def _lines(marks: np.ndarray, mark: Network) -> list[Found]:

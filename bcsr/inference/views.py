@@ -37,6 +37,15 @@ class Level(NamedTuple):
     hinted: bool = False
 
 
+class View(NamedTuple):
+    """The (6 M, h, w) marks of a level, and the (2,) corner and size of their cells on the page."""
+
+    level: Level
+    marks: np.ndarray
+    corner: np.ndarray
+    cell: np.ndarray
+
+
 def levels(height: int, width: int) -> list[Level]:
     """The searches of a page, coarsest first.
 
@@ -74,10 +83,8 @@ def scaled(image: np.ndarray, scale: float) -> np.ndarray:
     return cv2.resize(image, size, interpolation=cv2.INTER_CUBIC if scale > 1 else shrinking)
 
 
-def mark_views(
-    image: np.ndarray, plan: list[Level], mark: Network, threads: int
-) -> Iterator[tuple[Level, np.ndarray, np.ndarray]]:
-    """Each level with its (6 M, h, w) marks, and the (2,) size of a cell on the page."""
+def mark_views(image: np.ndarray, plan: list[Level], mark: Network, threads: int) -> Iterator[View]:
+    """The view of each level that has anything to look at."""
     views, source, zoom = {}, image, 1.0
     for level in reversed([level for level in plan if not level.hinted]):
         views[level] = scaled(source, level.scale / zoom)
@@ -85,16 +92,22 @@ def mark_views(
             source, zoom = views[level], level.scale
     stride, marks, before = mark.settings["stride"], np.zeros(0), 1.0
     for level in plan:
+        part, corner = image, np.zeros(2, int)
         if level.hinted:
             if not (boxes := _hints(marks, stride, level.scale / before)):
                 continue
-            view = scaled(image, level.scale)
+            # Only the part that holds the boxes is scaled.
+            start = np.maximum(np.min(boxes, 0)[:2] - _MARGIN, 0)
+            end = np.ceil((np.max(boxes, 0)[2:] + _MARGIN) / level.scale).astype(int)
+            corner = np.minimum(start / level.scale, np.subtract(image.shape[1::-1], 1)).astype(int)
+            part = image[corner[1] : end[1], corner[0] : end[0]]
+            view, boxes = scaled(part, level.scale), (boxes - np.tile(start, 2)).tolist()
         else:
             view = views.pop(level)
             boxes = [(0, 0, view.shape[1], view.shape[0])]
         if min(view.shape[:2]) >= level.shortest:
             marks, before = _mark(view, boxes, mark, threads), level.scale
-            yield level, marks, stride * np.divide(image.shape[1::-1], view.shape[1::-1])
+            yield View(level, marks, corner, stride * np.divide(part.shape, view.shape)[1::-1])
 
 
 def _hints(marks: np.ndarray, stride: int, zoom: float) -> list[Box]:

@@ -15,7 +15,8 @@ from .search import Found
 _REACH = 0.45  # From the step of a word's first or last character to its outline, in text heights.
 _AGREE = 0.7  # The overlap along a line from which a word and an outline are one.
 _RISKY_ODDS = 0.4  # For outlines that would split a number or drop its sign.
-_DOUBTFUL = 0.6  # A word that is less likely is also read along its own outline.
+_DOUBTFUL = 0.6  # A word that is less likely is also read along its own outline,
+_CLEAR = 0.65  # if the finder gives that this score.
 
 Span = tuple[float, float]
 _Group = tuple[list["Cut"], list[tuple[Span, Found]]]
@@ -125,7 +126,8 @@ def cut_lines(
         if len(words) == len(outlines) == 1 and _overlap(words[0].span, outlines[0][0]) > _AGREE:
             words[0].band = outlines[0][1].band
             words[0].score = max(words[0].score, outlines[0][1].score)
-        if outlines and min((w.probability for w in words), default=0) < _DOUBTFUL:
+        clear = any(outline.score > _CLEAR for _, outline in outlines)
+        if clear and min((word.probability for word in words), default=0) < _DOUBTFUL:
             doubtful.append(group)
     attempts = [Attempt(image, o.band, o.score) for _, own in doubtful for _, o in own]
     rereadings = iter(reader.read(attempts))

@@ -18,7 +18,7 @@ from .dictionary import STANDS, SURE, Dictionary
 from .readings import Reading, Token
 
 _RULED_OUT = 0.002  # No character is read that the reader finds less likely than this.
-_OPTIONS, _EFFORT, _BRIEF_EFFORT = 6, Effort(16, 16, 1e-3), Effort(4, 4, 1e-3)
+_OPTIONS, _EFFORT, _BRIEF_EFFORT = 6, Effort(32, 32, 5e-3), Effort(4, 4, 1e-3)
 _PLAIN = 0.98  # A word whose likeliest path is this likely needs no search.
 _SURE_SIGN = 0.9  # The dictionary never takes away a digit or sign that is this likely.
 _REMOTE = 1e-5  # Alternatives are looked for down to this probability.

@@ -6,7 +6,6 @@ from random import Random
 import pytest
 
 from bcsr.text.charset import UNKNOWN, Charset
-from bcsr.text.ctc import Effort
 from bcsr.text.decoding import Decoder, Token
 
 KINDS = [{}, {"languages": None}, {"pattern": r"[a-c ]+\d?"}, {"lexicon": ["ab", "b c", "cab1"]}]
@@ -26,10 +25,7 @@ def test_certain_text_is_read_as_it_is(latin, strip):
         assert decoder.decode(strip(text)).text == " ".join(text.split())
 
 
-def test_it_finds_what_enumeration_finds(random_steps, enumerated, monkeypatch):
-    # A beam is exact only while it holds every likely text. On steps as flat as these, that takes
-    # twice the default width.
-    monkeypatch.setattr("bcsr.text.freetext._EFFORT", Effort(32, 32, 1e-3))
+def test_it_finds_what_enumeration_finds(random_steps, enumerated):
     charset = Charset("ab")
     decoder = Decoder(charset, None)
     for _ in range(20):
