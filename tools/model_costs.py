@@ -28,7 +28,7 @@ def costs(path: Path) -> dict[str, Any]:
     # Without oneDNN, recurrent layers run as the matrix products that the counter knows.
     with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:
         if isinstance(model, BCSR):  # Its `forward` reads the crop again, to give the text.
-            size = 2 * height, 2 * width
+            size = model.sr_network.cell * height, model.sr_network.cell * width
             model.run(bicubic(image[None], model.input_size(size)), size)
         else:
             model([{"image": image}])
