@@ -22,6 +22,7 @@ from .reading import Passage, Reader
 from .restoring import Restorer
 from .results import Line, Result, Word
 from .spotting import RibbonSpotter, Spotter, WholeSpotter
+from .voting import vote
 from .words import Cut, CutLine, fitting
 
 _SHARE = 16  # Crops that one thread takes at a time.
@@ -140,7 +141,11 @@ class Pipeline:
             return choices[0]
         choices += [(replace(part, score=1), [part]) for part in parts if len(parts) > 1]
         decided = [(replace(p, reading=self.decoder.decode(p.steps)), own) for p, own in choices]
-        return max(decided, key=lambda choice: choice[0].reading.probability)
+        best, own = max(decided, key=lambda choice: choice[0].reading.probability)
+        # A lexicon leaves few texts in doubt, and its search is too slow to repeat.
+        if len(own) == 1 and not (self.whole or self.decoder.listed):
+            best = vote(crop, best, replace(self._reader, decoder=self.decoder))
+        return best, own
 
     def _crop_result(self, passage: Passage, frame: Frame, image: np.ndarray | None) -> Result:
         reading = passage.reading

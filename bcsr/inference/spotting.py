@@ -26,7 +26,7 @@ _LEGIBLE, _LEGIBLE_LINE = 0.3, 0.5  # Or that score times the reader's, for a wo
 _TURNED_SHARE = 0.3  # Of a page's text, for which it is searched again, turned.
 _CROP_SIDE = 200  # A page this narrow may be a crop.
 _CROP_SCORE = 0.85  # The chance that it is, if it reads as one.
-_CROP_CERTAINTY = 0.6
+_CROP_CERTAINTY, _NO_DOUBT = 0.6, 0.95
 _CROP_VIEW = 96  # The least height at which a crop is searched.
 _CAPTION = 0.6  # The height of a caption, at most, as a share of the main text's.
 _WHOLE_PIXELS = 4_000_000  # Of a view, for a model that cannot work in tiles.
@@ -48,7 +48,8 @@ class RibbonSpotter:
     def spot(self, image: np.ndarray) -> list[CutLine]:
         """A page with much of its text on its side or upside down is searched again, turned.
 
-        An image that is no larger than a crop is also read as one, in case its text fills it.
+        An image that is no larger than a crop is also read as one, in case its text fills it,
+        unless the search has left no doubt.
         """
         plan = levels(*image.shape[:2])
         lines, tried = self.spot_at(image, plan), {0}
@@ -57,7 +58,8 @@ class RibbonSpotter:
             lines = _best(lines + self.spot_at(image, plan, turns))
             tried.add(turns)
             turns = _other_orientation(lines)
-        if min(image.shape[:2]) <= _CROP_SIDE and len(lines) < 4:
+        least = min((word.probability for line in lines for word in line.words), default=0)
+        if min(image.shape[:2]) <= _CROP_SIDE and len(lines) < 4 and least < _NO_DOUBT:
             (whole,) = read_crops([image], self.locate, self.reader)
             if whole.certainty > _CROP_CERTAINTY and whole.band.height >= 4:
                 whole.score = _CROP_SCORE

@@ -32,6 +32,7 @@ class Decoder:
 
     Attributes:
         constrained: whether there is a pattern or a lexicon.
+        listed: whether there is a lexicon.
 
     Raises:
         InputError: if one of these cannot be used.
@@ -46,7 +47,8 @@ class Decoder:
     ) -> None:
         dictionary = None if languages is None else Dictionary(languages)
         self.charset = charset
-        self.constrained = pattern is not None or lexicon is not None
+        self.listed = lexicon is not None
+        self.constrained = self.listed or pattern is not None
         self._search: FreeText | KnownText
         if self.constrained:
             from . import knowntext  # Most runs start sooner without it.

@@ -4,7 +4,6 @@ Shapes: T steps, A classes.
 """
 
 import math
-import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
@@ -23,7 +22,7 @@ from .lattices import Lattice, Strip
 from .lexicons import Lexicon
 from .lookalikes import shares
 from .patterns import Pattern
-from .readings import Reading, reading_of
+from .readings import Reading, essence, reading_of
 
 # A search first takes the characters as seen, and only then tries look-alikes. Each goes down to a
 # share of the probability of the likeliest path.
@@ -37,7 +36,6 @@ _LIKELY, _FOUND = 0.5, 0.2  # The latter is the least with which look-alikes mak
 # A strip whose whole text is less likely than this gives a part that fits, at this share of the
 # part's probability. A plate's crop may show its country too.
 _NO_FIT, _PARTIAL = 0.01, 0.4
-_SEPARATORS = re.compile(r"[^\w.,]|_|(?<!\d)[.,]|[.,](?!\d)")
 
 
 class _Fits(NamedTuple):
@@ -198,7 +196,7 @@ class KnownText:
         """Texts and their probabilities. Of those that differ in case or separators, one stands."""
         distinct: dict[str, str] = {}
         for text in sorted(fits.texts, key=fits.texts.__getitem__, reverse=True):
-            distinct.setdefault(_SEPARATORS.sub("", text).casefold(), text)
+            distinct.setdefault(essence(text), text)
         first, *_ = texts = list(distinct.values())
         fitting = sum(fits.texts[text] for text in texts)
         odds = math.exp(min(max(self._constraint.narrowness(first) - _CAUTION, 0), _MOST_TRUST))

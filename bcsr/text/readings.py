@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+_SEPARATORS = re.compile(r"[^\w.,]|_|(?<!\d)[.,]|[.,](?!\d)")
+
 
 class Token(NamedTuple):
     """A run without spaces, read in the steps from `start` up to `end`."""
@@ -23,6 +25,11 @@ class Reading(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(token.text for token in self.tokens)
+
+
+def essence(text: str) -> str:
+    """A text without its case and its separators. A dot or a comma within a number stays."""
+    return _SEPARATORS.sub("", text).casefold()
 
 
 def reading_of(text: str, probability: float, spans: Sequence[tuple[int, int]]) -> Reading:
