@@ -51,7 +51,7 @@ def find_steps(graph: onnx.GraphProto, constants: Mapping[str, np.ndarray]) -> l
     transposed = {
         node.output[0]: node.input[0]
         for node in graph.node
-        if node.op_type == "Transpose" and np.ndim(constants.get(node.input[0])) == 2
+        if node.op_type == "Transpose" and np.ndim(constants.get(node.input[0], 0)) == 2
     }
 
     def take(step: Step, op: str) -> onnx.NodeProto | None:
@@ -60,7 +60,7 @@ def find_steps(graph: onnx.GraphProto, constants: Mapping[str, np.ndarray]) -> l
         if not node or node.op_type != op or step.output == graph.output[0].name:
             return None
         others = [name for name in node.input if name != step.output]
-        if not all(np.shape(constants.get(name)) == step.bias.shape for name in others):
+        if not all(np.shape(constants.get(name, 0)) == step.bias.shape for name in others):
             return None
         step.output = node.output[0]
         return node
