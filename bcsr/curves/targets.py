@@ -48,7 +48,8 @@ def ribbon_targets(
     targets[on, :6] = np.column_stack(
         [np.ones_like(heights), np.log(heights), ways.reshape(-1, 4) / heights[:, None]]
     )
-    targets[..., 6] = weights * max(weights[on].sum() / on.size / _FULL_COVER, 1) ** -0.6
+    cover = float(weights[on].sum()) / on.size
+    targets[..., 6] = weights * max(cover / _FULL_COVER, 1) ** -0.6
     return targets
 
 

@@ -86,7 +86,7 @@ def trace_ribbons(marks: np.ndarray, min_score: float) -> Ribbons:
     starts, counts = groups.starts[real], groups.counts[real]
     for k in np.flatnonzero(winding):
         bands[k] = _follow(edges[starts[k] : starts[k] + counts[k]]) or bands[k]
-    return Ribbons(bands, scores, numbers.take(labels))
+    return Ribbons(bands, scores, numbers[labels])
 
 
 def _fit_cubics(edges: np.ndarray, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:

@@ -118,7 +118,7 @@ def _registration(
 
 def _stroke(letter: Glyph) -> Glyph:
     """The left stem of an H."""
-    stem = np.count_nonzero(letter.mask[len(letter.mask) // 4] > 127) // 2
+    stem = int((letter.mask[len(letter.mask) // 4] > 127).sum()) // 2
     return letter._replace(mask=np.full((len(letter.mask), max(stem, 2)), 255, np.uint8))
 
 
