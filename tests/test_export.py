@@ -134,8 +134,9 @@ def test_a_given_reader_with_its_own_alphabet_and_head(saved, pictures, tmp_path
 @pytest.mark.parametrize(
     "more",
     [
-        {"MODEL.PRIOR.NAME": "", "MODEL.SR.CELL": 2},
-        {"MODEL.SR.NAME": "TSRN", "MODEL.PRIOR.PLACEMENT": "columns", "MODEL.SR.CELL": 2},
+        {"MODEL.PRIOR.NAME": ""},
+        {"MODEL.PRIOR.EMBEDDING": 8},
+        {"MODEL.SR.NAME": "TSRN", "MODEL.PRIOR.PLACEMENT": "columns"},
     ],
 )
 def test_a_given_restorer(config, pictures, sign, tmp_path, more):

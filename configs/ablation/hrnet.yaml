@@ -24,7 +24,7 @@ INPUT:
     LAYOUT_SHARES: [0.62, 0.26, 0.12, 0.0]
 DATALOADER:
   NUM_WORKERS: 1
-  BATCH_USES: 16
+  BATCH_USES: 2
 DATASETS:
   TRAIN: [synthetic, totaltext_train, ic15_train, iiit5k_train, svt_train, textzoom_train]
   TRAIN_SHARES: [82, 8, 4.5, 2.7, 0.4, 2.4]

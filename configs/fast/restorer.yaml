@@ -1,4 +1,4 @@
-# The shipped restorer's design, for one CPU core. gpu/restorer.yaml is the run that makes it.
+# The shipped restorer's design, for one CPU core. Set MODEL.WEIGHTS to continue a restorer.
 _BASE_: base.yaml
 TASK: restore
 MODEL:
@@ -11,16 +11,14 @@ MODEL:
       stuvwxyz{|}~ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÐÑÒÓÔÕÖØÙÚÛÜÝÞßàáâãäåæçèéêëìíîïðñòóôõöøùúûüýþÿĀāĂăĄąĆćĈĉ\
       ĊċČčĎďĐđĒēĔĕĖėĘęĚěĜĝĞğĠġĢģĤĥĦħĨĩĪīĬĭĮįİıĴĵĶķĹĺĻļĽľŁłŃńŅņŇňŊŋŌōŎŏŐőŒœŔŕŖŗŘřŚśŜŝŞşŠšŢţ\
       ŤťŦŧŨũŪūŬŭŮůŰűŲųŴŵŶŷŸŹźŻżŽžȘșȚț€£¥¢°§©®™±×÷µ²³½¼¾ªº¡¿«»‘’‚“”„–—•·"
-    EMBEDDING: 64
-    CHANNELS: [96, 64, 48, 48]
+    CHANNELS: [96, 64, 48, 32]
     PLACEMENT: curve
     GIVEN_CURVES: true
     NOISE: 0.02
     TRUTH: 0.6
   SR:
     NAME: TextUNet
-    CHANNELS: [48, 80, 112, 128]
-    CELL: 3
+    CHANNELS: [32, 64, 96, 96]
     STRENGTH: [0.5, 1.0]
     LOSS:
       WEIGHTS: {PIXEL: 1.0, GRADIENT: 0.5, FEATURE: 0.2, TEXT: 0.03}

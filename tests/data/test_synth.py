@@ -8,6 +8,7 @@ import torch
 
 from bcsr.data.mappers import SpottingMapper
 from bcsr.data.synth import LAYOUTS, Synthesiser, synthetic_records
+from bcsr.data.synth.text import TextSampler
 from bcsr.data.synth.typeset import Line
 from bcsr.data.synth.warp import warp_line
 from bcsr.engine import Trainer
@@ -84,3 +85,10 @@ def test_batches_depend_only_on_the_iteration(config):
 
     assert torch.equal(image(0, 0, 5), image(3, 2, 2))
     assert not torch.equal(image(0, 0, 5), image(0, 0, 3))
+
+
+def test_texts_hold_only_the_alphabets_own_characters_whatever_their_case():
+    characters = "İIiıßSs"
+    texts, rng = TextSampler(Alphabet(characters)), Random(0)
+    drawn = "".join(texts(rng) for _ in range(200))
+    assert "İ" in drawn and set(drawn) <= set(characters)

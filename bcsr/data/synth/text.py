@@ -1,6 +1,7 @@
 """What synthetic signs say."""
 
 import string
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate, islice
@@ -80,7 +81,8 @@ class TextSampler:
             return word if len(text) != len(word) or self._alphabet.missing(text) else text
         kinds = self._word, self._name, self._number, self._random, self._line
         while True:
-            text = rng.choices(kinds, self._register.kinds)[0](rng)
+            # Changing its case splits İ into a letter and a dot, which few fonts have.
+            text = unicodedata.normalize("NFC", rng.choices(kinds, self._register.kinds)[0](rng))
             if not self._alphabet.missing(text):
                 return text
 

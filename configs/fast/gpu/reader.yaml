@@ -6,9 +6,9 @@ INPUT:
   MAX_CROP_HEIGHT: 52
   SHARE_ACCENTS: false
 DATALOADER:
-  NUM_WORKERS: 4
+  NUM_WORKERS: 5
   SORTED_BATCHES: 10
-  BATCH_USES: 10
+  BATCH_USES: 2
 DATASETS:
   # A long run would learn the real sets by heart.
   TRAIN_SHARES: [35, 3.2, 3.3, 1, 0.8, 30, 16, 5, 2.4, 1.1, 0.15, 2.05]

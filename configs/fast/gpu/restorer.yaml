@@ -1,18 +1,17 @@
-# For one large GPU and about three CPU cores.
+# For one large GPU and about three CPU cores. Set MODEL.WEIGHTS to continue a restorer.
 _BASE_: ../restorer.yaml
 VIS_PERIOD: 0
 DATALOADER:
   NUM_WORKERS: 2
   SORTED_BATCHES: 10
-  BATCH_USES: 8
+  BATCH_USES: 2
 DATASETS:
   TEST: []
 SOLVER:
   IMS_PER_BATCH: 384
-  BASE_LR: 0.003
-  LR_FACTORS: [[correction, 3]]  # It starts at zero.
+  BASE_LR: 0.002
   WEIGHT_DECAY: 0.03
-  ANNEAL_SHARE: 0.6
+  ANNEAL_SHARE: 0.8
   FREEZE_NORM_SHARE: 0.2
   MAX_MINUTES: 21.0
   CHECKPOINT_PERIOD: 2000
