@@ -71,4 +71,6 @@ def onnx_networks(file: ModelFile, threads: int, float32: bool, eager: bool) -> 
     if eager:
         for graph in graphs.values():
             graph.session()
+        for name in file.int8_graphs:  # Only its float32 twin uses the file's weights.
+            _Graph(file, name, 1, float32=True).session()
     return {name: Network(graph, file.networks[name]["settings"]) for name, graph in graphs.items()}

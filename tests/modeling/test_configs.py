@@ -134,7 +134,8 @@ def test_a_reader_is_evaluated_by_what_its_users_get(config, sign, tmp_path):
     assert model.training
 
 
-def test_a_spotter_is_evaluated_by_its_users_words_in_the_frame_of_its_labels(model, sign):
+def test_a_spotter_is_evaluated_by_its_users_words_in_the_frame_of_its_labels(sign):
+    model = bcsr.load(device="cpu", float32=True)
     shrunk, spotter = sign({"Harbour": (120, 80)}, (640, 256)), load_model("bcsr://spotter")
     image = torch.tensor(np.array(shrunk)).permute(2, 0, 1)
     (output,) = as_users_get_it(spotter)([{"image": image, "height": 512, "width": 1280}])

@@ -87,7 +87,9 @@ def test_the_reader_moves_the_curve_of_an_unlabelled_crop(config, crops):
 
 
 def test_the_fast_reader(config, crops):
-    cfg = config("fast/reader.yaml", {"INPUT.AUGMENT": False})
+    # A training batch shares one width, and three words teach nothing about any other.
+    one_width = {"MODEL.POOLER.BASE_WIDTH": 96, "MODEL.POOLER.WIDTH_PER_ASPECT": 0}
+    cfg = config("fast/reader.yaml", {"INPUT.AUGMENT": False, **one_width})
     model, batch, first, last = fit(cfg, crops[:3], 120, 8e-3)
     assert last["loss_curve"] < 0.2 * first["loss_curve"]
     assert [spotted(model, output)[0].text for output in model(batch)] == [

@@ -137,7 +137,7 @@ def test_an_old_yaml_builds_its_model_or_names_the_new_key(runs, name):
     [
         ("ablation/hrnet.yaml", "RECOGNITION_HEAD.CHANNELS", [8], "RECOGNITION_HEAD.HIDDEN"),
         ("paper/crnn.yaml", "RECOGNITION_HEAD.CHANNELS", [8], "RECOGNITION_HEAD.CONV_CHANNELS"),
-        ("paper/bcsr-ablations/tsrn.yaml", "SR.CHANNELS", [64], "SR.WIDTH"),
+        ("paper/bcsr-ablations/tsrn.yaml", "SR.CHANNELS", [32], "SR.WIDTH"),
     ],
 )
 def test_an_old_key_on_top_of_a_new_config_is_never_passed_over(

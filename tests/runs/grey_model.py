@@ -19,7 +19,7 @@ _OUTLINE = np.array([[0, 0], [1, 0], [2, 0], [3, 0], [3, 3], [2, 3], [1, 3], [0,
 
 
 class GreyModel:
-    def __init__(self, paths, device, dictionary):
+    def __init__(self, paths, device, dictionary, float32):
         self.batches, self.library = 0, SimpleNamespace(threads=int(os.environ.get("THREADS", 1)))
 
     def stream(self, pages, crops, scale, **options):
