@@ -79,6 +79,8 @@ class Study(NamedTuple):
         pairs: the variants whose difference is of interest.
         shared: the share of the time for which the first variant is trained alone, at a constant
             rate and with the `start` keys. All variants then go on from it.
+        trained_part: the module of each variant that MODEL.WEIGHTS starts, in place of that first
+            stage. By default it is all that a variant shares with the file.
         preparer: given the config, gives what makes the variants' input from a batch.
         baselines: what is tested beside the variants, and needs no training.
     """
@@ -89,6 +91,7 @@ class Study(NamedTuple):
     measures: dict[str, Measure]
     shared: float = 0
     start: Sequence[str] = ()
+    trained_part: str = ""
     preparer: Callable[[CfgNode], Callable[[Batch], Any]] = lambda cfg: lambda batch: batch
     baselines: Sequence[tuple[str, Callable[[Any], Any]]] = ()
 
@@ -123,6 +126,7 @@ STUDIES = {
         ],
         ["straight", "curved", "TextZoom"],
         {"PSNR": psnr, "RapidOCR": peer_accuracy},
+        trained_part="sr_network",
         preparer=Teller,
         baselines=[("bicubic", enlarged)],
     ),
@@ -168,11 +172,16 @@ def train(study: Study, configs: dict[str, CfgNode], folder: Path, deadline: flo
     models, prepare = {name: build(own) for name, own in configs.items()}, study.preparer(cfg)
     batches: Iterator[Batch] = Trainer.build_train_loader(cfg, cfg.SEED)
     batches = chain([next(batches)], batches)  # The loader starts before the time is shared out.
-    if study.shared:
+    rest, source, tensors = 1.0, cfg.MODEL.WEIGHTS, {}
+    if source:
+        tensors = {
+            k: v for k, v in read_model(source)[1].items() if k.startswith(study.trained_part)
+        }
+    elif study.shared:
         run({first: (start := build(cfg, study.start))}, study.shared, study.shared, 0)
-        for model in models.values():
-            model.load_state_dict(start.state_dict(), strict=False)
-    rest = 1 - study.shared
+        rest, tensors = 1 - study.shared, start.state_dict()
+    for model in models.values():
+        model.load_state_dict(tensors, strict=False)
     run(models, rest, 1, min(cfg.SOLVER.ANNEAL_SHARE / rest, 1))
 
 

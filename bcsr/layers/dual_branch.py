@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -64,11 +65,17 @@ def sr_branch(channels: int, method: str) -> nn.Module:
     """Maps (N, channels, h, w) to an (N, 3, 4h, 4w) image, by "transposed" or "bilinear" means."""
     _check(method)
     if method == "bilinear":
-        return nn.Sequential(
-            conv_bn_relu(channels, 3), nn.Upsample(scale_factor=4, mode="bilinear")
-        )
-    middle = max(channels // 2, 4)
-    return nn.Sequential(_transposed(channels, middle, 2), _transposed(middle, 3, 2))
+        last = conv_bn_relu(channels, 3)
+        branch = nn.Sequential(last, nn.Upsample(scale_factor=4, mode="bilinear"))
+    else:
+        middle = max(channels // 2, 4)
+        first, last = _transposed(channels, middle, 2), _transposed(middle, 3, 2)
+        branch = nn.Sequential(first, last)
+    # The last batch norm starts near an image's mean and spread, and not at 0 and 1.
+    norm = cast(nn.BatchNorm2d, last[1])
+    nn.init.constant_(norm.weight, 0.15)
+    nn.init.constant_(norm.bias, 0.5)
+    return branch
 
 
 def _transposed(inputs: int, outputs: int, stride: int) -> nn.Sequential:

@@ -1,9 +1,10 @@
-# A restorer of the shipped one's size, trained by the pixel loss alone. See tools/ablate.py.
+# The shipped restorer's U-Net with a new prior, trained by the pixel loss alone. See tools/ablate.py.
 _BASE_: ../fast/base.yaml
 TASK: restore
 VIS_PERIOD: 0
 MODEL:
   META_ARCHITECTURE: ToldRestorer
+  WEIGHTS: bcsr://restorer
   PRIOR:
     NAME: curves
     WEIGHTS: bcsr://reader
@@ -20,20 +21,20 @@ INPUT:
     FONTS: [datasets/fonts/common, datasets/fonts/common, datasets/fonts/varied]
     LAYOUT_SHARES: [0.5, 0.1, 0.4, 0.0]
 DATALOADER:
-  NUM_WORKERS: 1
+  NUM_WORKERS: 0
   SORTED_BATCHES: 1
-  BATCH_USES: 4
 DATASETS:
   TRAIN: [synthetic, textzoom_train]
   TRAIN_SHARES: [0.92, 0.08]
   TEST: []
 SOLVER:
-  IMS_PER_BATCH: 256
-  BASE_LR: 0.003
+  IMS_PER_BATCH: 16
+  BASE_LR: 0.0005
+  LR_FACTORS: [[tp_transformer, 10]]  # It starts from nothing.
   MAX_GRADIENT_NORM: 0.0
   WARMUP_ITERS: 30
   ANNEAL_SHARE: 0.6
-  MAX_ITER: 10000
+  MAX_ITER: 3600
   MAX_MINUTES: 0.0
   CHECKPOINT_PERIOD: 500
 OUTPUT_DIR: output/ablation/priors

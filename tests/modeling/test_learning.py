@@ -71,7 +71,7 @@ def test_bcsr(config, sign, narrow):
 def test_hrnet(config, crops, narrow):
     cfg = config("paper/hrnet.yaml", narrow=narrow)
     model, batch, first, last = fit(cfg, crops[:3], 100, 1.5e-2 if narrow else 1e-3)
-    assert last["loss_text"] < 0.03 and last["loss_sr"] < 0.8 * first["loss_sr"]
+    assert last["loss_text"] < 0.03 and last["loss_sr"] < 0.5 * first["loss_sr"]
     assert [spotted(model, output)[0].text for output in model(batch)] == [
         c.text for c in crops[:3]
     ]
