@@ -88,7 +88,7 @@ def test_batches_depend_only_on_the_iteration(config):
 
 
 def test_texts_hold_only_the_alphabets_own_characters_whatever_their_case():
-    characters = "İIiıßSs"
+    characters = "İIi\N{LATIN SMALL LETTER DOTLESS I}ßSs"
     texts, rng = TextSampler(Alphabet(characters)), Random(0)
     drawn = "".join(texts(rng) for _ in range(200))
     assert "İ" in drawn and set(drawn) <= set(characters)
