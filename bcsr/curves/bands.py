@@ -126,7 +126,7 @@ class Band:
         # The edge pixels reach to the image's own edge, and the ground begins beyond it.
         framed = cv2.copyMakeBorder(pixels, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
         grid = (grid + 1).reshape(height, width, 2)
-        strip = cv2.remap(framed, grid, None, cv2.INTER_LINEAR, borderValue=cv2.mean(pixels))
+        strip = cv2.remap(framed, grid, None, cv2.INTER_LINEAR, borderValue=cv2.mean(pixels))  # type: ignore[call-overload]
         return cv2.resize(strip, (columns, rows), interpolation=cv2.INTER_AREA)
 
     def locate(self, points: np.ndarray) -> np.ndarray:

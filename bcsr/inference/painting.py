@@ -66,7 +66,7 @@ def paint(
             weight = np.minimum(inside[..., 0], inside[..., 1]).clip(0, 1)
             weight *= (start <= where[..., 0]) & (where[..., 0] < end)
             grid = where * np.array(change.shape[1::-1], np.float32) - np.float32(0.5)
-            laid = cv2.remap(change, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+            laid = cv2.remap(change, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
             restored, current = cv2.add(before, laid, dtype=cv2.CV_8U), image[y0:y1, x0:x1]
             current[:] = cv2.blendLinear(restored, current, weight, 1 - weight)
 

@@ -143,7 +143,7 @@ class CanvasMapper(RestoringMapper):
         grid = sides[:, 0] + shares * (sides[:, 1] - sides[:, 0])
 
         def cut(image: np.ndarray) -> np.ndarray:
-            return cv2.remap(image, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+            return cv2.remap(image, grid, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
 
         inset = np.array([ends / (band.aspect_ratio + 2 * ends), margin / (1 + 2 * margin)])
         bezier = (inset + UNIT_RECTANGLE * (1 - 2 * inset)) * (width, self.height)
