@@ -69,8 +69,8 @@ def onnx_networks(file: ModelFile, threads: int, float32: bool, eager: bool) -> 
     """The networks of a file that carries graphs. With `eager`, a broken one is found now."""
     graphs = {name: _Graph(file, name, threads, float32) for name in file.networks}
     if eager:
-        for graph in graphs.values():
+        for name, graph in graphs.items():
             graph.session()
-        for name in file.int8_graphs:  # Only its float32 twin uses the file's weights.
-            _Graph(file, name, 1, float32=True).session()
+            if name in file.int8_graphs and not float32:  # Only its twin uses the file's weights.
+                _Graph(file, name, 1, float32=True).session()
     return {name: Network(graph, file.networks[name]["settings"]) for name, graph in graphs.items()}
