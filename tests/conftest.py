@@ -1,9 +1,10 @@
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
-from random import Random
 
+import numpy as np
 import pytest
 import torch
 from detectron2.modeling import build_model
@@ -55,6 +56,8 @@ NARROW = {
 
 @pytest.fixture(autouse=True)
 def _seeded():
+    random.seed(0)
+    np.random.seed(0)
     torch.manual_seed(0)
 
 
@@ -130,7 +133,10 @@ def model():
 def crops():
     """Sharp, level, synthetic words."""
     words = ["Harbour", "EXIT", "coffee", "Station", "42195", "Market"]
-    return [Synthesiser(words=[w], layouts={"straight": 1})(Random(i)) for i, w in enumerate(words)]
+    return [
+        Synthesiser(words=[w], layouts={"straight": 1})(random.Random(i))
+        for i, w in enumerate(words)
+    ]
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Graphs against torch, at sizes that they were not exported with."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -32,6 +33,7 @@ FILES = {
     "mark": "spotter.onnx",
     "restore": "restorer.onnx",
 }
+CALLS = itertools.count()
 
 
 @pytest.fixture(scope="module")
@@ -192,7 +194,7 @@ def test_recurrent_layers_keep_any_length(kind, options, pick):
     ("change", "reason"),
     [
         (lambda x: sum(x[index] for index in range(len(x))), "conflicts between .* ranges"),
-        (lambda x: x + np.random.rand(), "differ from torch's at a second size"),
+        (lambda x: x + next(CALLS), "differ from torch's at a second size"),
         (lambda x: x.erfinv(), "erf_?inv"),
     ],
 )
