@@ -80,13 +80,21 @@ def trace_ribbons(marks: np.ndarray, min_score: float) -> Ribbons:
     cells = np.column_stack(np.divmod(index, marked.shape[1]))
     edges = cells[:, None, ::-1] + 0.5 + heights[:, None, None] * values[:, 2:].reshape(-1, 2, 2)
     rank = np.arange(len(index)) - groups.starts[groups.owners]
-    sample = real[groups.owners] & (rank % (1 + groups.counts // _MAX_CELLS)[groups.owners] == 0)
+    spread = rank % (1 + groups.counts // _MAX_CELLS)[groups.owners] == 0
+    sample = real[groups.owners] & (spread | _at_an_end(cells, groups))
     cuts, winding = _fit_cubics(edges[sample], _Groups.of(groups.owners[sample]))
     bands = list(map(Band, cuts))
     starts, counts = groups.starts[real], groups.counts[real]
     for k in np.flatnonzero(winding):
         bands[k] = _follow(edges[starts[k] : starts[k] + counts[k]]) or bands[k]
     return Ribbons(bands, scores, numbers[labels])
+
+
+def _at_an_end(cells: np.ndarray, groups: _Groups) -> np.ndarray:
+    """Which of (P, 2) cells are first or last along the longer side of their ribbon's box."""
+    low, high = (way.reduceat(cells, groups.starts) for way in (np.minimum, np.maximum))
+    outermost = (cells == low[groups.owners]) | (cells == high[groups.owners])
+    return outermost[np.arange(len(cells)), (high - low).argmax(1)[groups.owners]]
 
 
 def _fit_cubics(edges: np.ndarray, groups: _Groups) -> tuple[np.ndarray, np.ndarray]:

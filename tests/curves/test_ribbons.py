@@ -34,6 +34,16 @@ def test_a_ribbon_traces_back_to_its_word(angle):
     assert np.linalg.norm(band.bezier[0] - word[0]) < 4
 
 
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_line_of_any_length_is_traced_to_both_ends(turned):
+    for length in range(40, 1000, 37):
+        line, shape = box(4, 5, length, 10), (20, 1020)
+        if turned:
+            line, shape = (20, 0) + line[:, ::-1] * (-1, 1), shape[::-1]
+        (band,) = traced([line], shape)
+        np.testing.assert_allclose(band.bezier[[0, 3]], line[[0, 3]], atol=0.6)
+
+
 def test_a_long_ribbon_is_its_box_less_the_inset():
     owners, edges = draw_ribbons(box(4, 5, 900, 10)[None], (20, 1000))
     inset, expected = round(10 * INSET), np.full((20, 1000), -1)
