@@ -1,4 +1,5 @@
 import math
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -12,7 +13,10 @@ from bcsr.data.joining import with_runs
 from bcsr.data.loaders import BatchGroups
 from bcsr.data.mappers import ReadingMapper
 from bcsr.data.synth import LineSynthesiser
+from bcsr.data.synth.composing import Style, set_line
+from bcsr.data.synth.fonts import open_fonts
 from bcsr.data.synth.lines import KINDS
+from bcsr.data.synth.marks import Icons
 from bcsr.data.synth.phrases import PhraseSampler
 from bcsr.modeling.growth import AccentedLinear, grow_alphabet
 from bcsr.modeling.recognition_heads.base import CaseMerger, ctc_loss
@@ -43,6 +47,19 @@ def test_a_line_depends_only_on_its_seed_and_lies_in_its_crop(kind):
         assert bool(crop.text) == (kind != "nothing") and set(crop.text) <= set(LATIN)
         corners, slack = crop.bezier[[0, 3, 4, 7]], 0.3 * crop.text_size[0]
         assert (corners > -slack).all() and (corners - slack < crop.image.shape[1::-1]).all()
+
+
+def test_some_words_are_set_in_the_inset_font():
+    fonts = {font.family: font for font in open_fonts() if font.style == "Book"}
+    plain, mono = fonts["DejaVu Sans"], fonts["DejaVu Sans Mono"]
+
+    def widths(font, inset=None):
+        lines = (set_line("i_i", font, Style(inset=inset), Icons(), Random(n)) for n in range(40))
+        return Counter(line.box[2] - line.box[0] for line in lines)
+
+    ((narrow, _),), ((wide, _),) = widths(plain).most_common(1), widths(mono).most_common(1)
+    mixed = widths(plain, mono)
+    assert narrow < wide and mixed[narrow] > 5 and mixed[wide] > 5
 
 
 @pytest.mark.parametrize("angle", [0, 0.5, math.pi])

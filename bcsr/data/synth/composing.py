@@ -1,13 +1,14 @@
 """Sets a whole line as a printer would, with the marks around it that are not text."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from random import Random
 
 import cv2
 import numpy as np
 
-from .fonts import Font
+from .fonts import Font, Glyph
 from .marks import Icons, leader
 from .typeset import Box, Line, Placed, compose
 
@@ -26,6 +27,7 @@ class Style:
         fine: whether pairs are kerned and ligatures used.
         wobble: the deviation of each letter from its place.
         fading: the most that a letter loses of its ink.
+        inset: a second font of the same size, as for code or emphasis, for some of the words.
     """
 
     tracking: float = 0
@@ -33,6 +35,7 @@ class Style:
     fine: bool = False
     wobble: float = 0
     fading: float = 0
+    inset: Font | None = None
 
     @classmethod
     def random(cls, text: str, font: Font, rng: Random) -> "Style":
@@ -41,7 +44,7 @@ class Style:
             return cls(rng.uniform(0.08, 0.3 if font.monospaced else 0.6), rng.uniform(1, 2))
         if font.monospaced:
             return cls(rng.choice([0, 0, rng.uniform(-0.07, 0.08)]))
-        space = rng.choice([1, 1, rng.uniform(0.85, 1.3), rng.uniform(1, 2.4)])
+        space = rng.choice([1, 1, rng.uniform(0.7, 1), rng.uniform(0.85, 1.3), rng.uniform(1, 2.4)])
         return cls(rng.choice([0, rng.uniform(-0.03, 0.04)]), space, rng.random() < 0.5)
 
 
@@ -84,10 +87,7 @@ def _words(
     letters: list[Placed] = []
     fillers: list[Placed] = []
     wide = rng.choice([0, 0, 0, 0, 0.4])
-    joins = style.fine and all(map(font.glyph, _LIGATURES.values()))
-    for cluster in _CLUSTER.findall(text) if joins else text:
-        glyph = font.glyph(_LIGATURES.get(cluster, cluster))
-        assert glyph is not None
+    for cluster, glyph in _glyphs(text, font, style, rng):
         if cluster == " ":
             space = max(glyph.advance, 0.22 * em) * style.space
             pen += space
@@ -110,6 +110,19 @@ def _words(
             pen += glyph.advance
         pen, previous = pen + style.tracking * em, cluster
     return letters, fillers
+
+
+def _glyphs(text: str, font: Font, style: Style, rng: Random) -> Iterator[tuple[str, Glyph]]:
+    """Each character or ligature. Words that look like code are the likeliest to be inset."""
+    for word in re.findall("[^ ]+| ", text):
+        own, odds = font, 0.2 if word.rstrip(".,").isalpha() else 0.6
+        if style.inset and word != " " and word.isascii() and rng.random() < odds:
+            own = style.inset if all(map(style.inset.glyph, word)) else font
+        joins = style.fine and not own.monospaced and all(map(own.glyph, _LIGATURES.values()))
+        for cluster in _CLUSTER.findall(word) if joins else word:
+            glyph = own.glyph(_LIGATURES.get(cluster, cluster))
+            assert glyph is not None
+            yield cluster, glyph
 
 
 def _neighbours(ink: np.ndarray, left: int, top: int, em: int, rng: Random) -> list[Placed]:

@@ -36,6 +36,7 @@ ROLES = "sign", "print", "mono", "display", "plate", "dots"
 # Type of one width draws these as it draws the plain signs.
 _TYPED = str.maketrans("‘’‚“”„–—", "'''\"\"\"--")  # noqa: RUF001
 _APOSTROPHES = str.maketrans("‘’", "''")  # noqa: RUF001
+_MIXED_SHARE = 0.3  # Of lines in proportional type, those with words in a second font.
 _SIGN_LAYOUTS = {"straight": 0.52, "slanted": 0.2, "curved": 0.22, "vertical": 0.06}
 
 
@@ -83,9 +84,7 @@ class LineSynthesiser:
         return rng.choices(self._kinds, self._shares)[0](rng)
 
     def _print(self, rng: Random) -> Crop:
-        long = rng.random() < 0.04
-        text = self._phrases.prose(rng, rng.randint(8, 14)) if long else self._phrases(rng)
-        text, line = self._set(text, rng.choice(["print"] * 5 + ["mono"]), SIZE, rng)
+        text, line = self._set(self._running(rng), rng.choice(["print"] * 5 + ["mono"]), SIZE, rng)
         mask = printing.inked(line.mask, SIZE, rng) if rng.random() < 0.4 else line.mask
         return self._page(text, Line(mask, line.box), math.exp(rng.gauss(-0.03, 0.1)), rng)
 
@@ -122,7 +121,7 @@ class LineSynthesiser:
             rng.choice(["print", "print", "print", "mono"]),
             rng.choice([10, 11, 12, 13, 14, 16]),
         )
-        text, line = self._set(self._phrases(rng), role, size, rng)
+        text, line = self._set(self._running(rng), role, size, rng)
         return reframe(_crop(printing.on_screen(line.mask, rng), text, line.box, rng), rng, 0)
 
     def _sign(self, rng: Random) -> Crop:
@@ -191,6 +190,10 @@ class LineSynthesiser:
         box = SIZE, SIZE, SIZE + width, 2 * SIZE - 4
         return reframe(_crop(image, "", box, rng), rng)
 
+    def _running(self, rng: Random) -> str:
+        long = rng.random() < 0.05
+        return self._phrases.prose(rng, rng.randint(8, 14)) if long else self._phrases(rng)
+
     def _receipt(self, rng: Random) -> str:
         phrases = self._phrases
         kind = rng.choice([phrases.label, phrases.label, phrases.amount, phrases.code, None])
@@ -206,6 +209,10 @@ class LineSynthesiser:
             font = self._fonts[role].choose(text, rng)
         if all(map((sized := font.at(size)).glyph, text)):
             manner = replace(Style.random(text, font, rng), **style)  # type: ignore[arg-type]
+            if role == "print" and rng.random() < _MIXED_SHARE:
+                inset = self._fonts[rng.choice(["mono", "mono", "print"])].choose("a", rng)
+                if not (inset.capitals_only or font.capitals_only):
+                    manner = replace(manner, inset=inset.at(size))
             return self._label(text, font), set_line(text, sized, manner, self._icons, rng)
         return self._label(text, font), set_line(text, font, Style(), self._icons, rng)
 

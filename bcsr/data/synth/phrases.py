@@ -73,6 +73,10 @@ _PATTERNS = {
         v{#}.{n}.{#}  --{a}={a}  <{a}>  </{a}>  {a}.{a}()  if ({a} != {n}) {  "{a}": {n},
         $ {a} -{~} | {a}  `{a}`  {~} += {a} * {#}  }  {a} -> {a}  {a}{W}  ~/{a}  # {w}  {U}_{U}
         {a} && {a}  {{a}}""",
+    "identifier": """{a}{#}  {a}1  {a}{+}  {W}{+}  {~}{#}  {~~~}1  {a}_{a}  {a}_{a}  {a}{#}_{a}
+        {U}_{U}  {a}_{a}()  {a}()  {a}({+})  {a}({~})  {a}{W}  {W}{W}  {a}.{a}  {a}.{~~~}  {a}-{a}
+        --{a}  -{~}  /{a}/{a}  __{a}__  '{~}'  "{a}"  {~~~}  {~~~~~~}  {@@@}  {a}{#}{~}  {ordinal}""",
+    "ordinal": "1st  2nd  3rd  {+}th  1{#}th  21st  1er  {+}e",
     "serial": """{********}  {****}-{****}-{****}  {@@}{######}  {@@@}-{#####}  {#############}
         {######}  {@}{##}-{###}{@}  {####} {####} {####}  {@@}{##} {####} {####} {##}
         {XX}:{XX}:{XX}:{XX}  0x{XXXX}  {xxxxxxxx}-{xxxx}  {????????}  {?????}  S/N: {*********}
@@ -83,7 +87,7 @@ _PATTERNS = {
     "address": """{n} {W} {street}  {n} {W} {street}, {W}  {W}straße {n}  {n}, rue {W}  {#####} {W}
         {W}, {@@} {#####}  {@@}{+} {+}{@@}  Via {W}, {n}  P.O. Box {n}  No. {n}, {W} {n}/{+}""",
     "code": """{serial}  {serial}  {serial}  {serial}  {date}  {date}  {time}  {date} {time}
-        {phone}  {web}  {web}  {address}  {source}""",
+        {phone}  {web}  {web}  {address}  {source}  {identifier}""",
     "plate": """{@@}{##} {@@@}  {@@}-{###}-{@@}  {@@} {###}{@@}  {@} {@@} {####}  {@@} {@@} {###}
         {####} {@@@}  {@@@}-{####}  {@@@} {####}  {@@@} {###}  {+}{@@@}{###}  {##}-{@@@}-{+}
         {###} {@@@}  {@@@}{#}{@}{##}  {@@} {#####}  {+}{@}{#} {####}  {+}-{@@@}-{###}
@@ -198,12 +202,14 @@ class PhraseSampler:
     def _prose(self, language: Vocabulary, count: int, rng: Random) -> str:
         asides = [*_ASIDES, *_LOCAL_ASIDES.get(language.language, ()) * 3]
         titles = rng.choice([0.06, 0.06, 0.06, 0.25, 0.9])
-        words, starts = [], rng.random() < 0.4
+        words, starts, technical = [], rng.random() < 0.4, rng.choice([0, 0, 0, 0.3])
         for _ in range(max(count, 1)):
             word, kind = self._word(language, rng), rng.random()
             if starts or rng.random() < titles:
                 word = language.capitalise(word)
-            if kind < 0.05:
+            if rng.random() < technical:
+                word = self._expand("identifier", language, rng)
+            elif kind < 0.05:
                 word = self._expand(rng.choice(["n", "year", "amount", "U"]), language, rng)
             elif kind < 0.08:
                 word += rng.choice("---/") + language.common(rng)
