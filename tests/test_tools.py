@@ -1,12 +1,15 @@
 import runpy
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
+from bcsr.errors import WeightsError
 from bcsr.inference import Model
 from bcsr.modeling import load_model
+from bcsr.modeling.saving import averaged
 from bcsr.networks.model_file import ModelFile
 
 
@@ -37,6 +40,17 @@ def test_shipping_swaps_the_reader_and_keeps_all_else(tool, saved, sign, tmp_pat
     )
     assert first.text == second.text == "Harbour"
     np.testing.assert_allclose(first.image.astype(int), second.image, atol=1)
+
+
+def test_averaging_gives_the_mean_of_models_that_match(saved, no_graphs):
+    first, second = (ModelFile.read(saved("fast/reader.yaml")) for _ in range(2))
+    name = "recognition_head.classifier.weight"
+    assert not np.allclose(first.tensors[name], second.tensors[name])
+    for name, mean in averaged([first, second]).tensors.items():
+        expected = (first.tensors[name].astype(float) + second.tensors[name]) / 2
+        np.testing.assert_allclose(mean, expected, rtol=1e-3, atol=1e-7)
+    with pytest.raises(WeightsError, match="one alphabet and architecture"):
+        averaged([first, replace(second, alphabet=second.alphabet[::-1])])
 
 
 def test_costs_count_the_parameters_of_a_config(tool, root, capsys):

@@ -5,20 +5,20 @@ import argparse
 from pathlib import Path
 
 from bcsr.inference.library import KINDS
-from bcsr.modeling.saving import upgraded
+from bcsr.modeling.saving import averaged, upgraded
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="a folder")
     for kind in KINDS:
-        parser.add_argument(f"--{kind}", metavar="PATH")
+        parser.add_argument(f"--{kind}", metavar="PATH", nargs="+", help="several are averaged")
     args = parser.parse_args()
     args.output.mkdir(parents=True, exist_ok=True)
     for kind in KINDS:
-        if path := getattr(args, kind):
+        if paths := getattr(args, kind):
             output = args.output / f"{kind}.safetensors"
-            upgraded(path, borrow=kind != "reader").write(output)
+            averaged([upgraded(path, borrow=kind != "reader") for path in paths]).write(output)
             print(f"{output}: {output.stat().st_size / 1e6:.1f} MB")
 
 

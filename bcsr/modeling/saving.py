@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,24 @@ def upgraded(path: str | Path, borrow: bool = False) -> ModelFile:
             f"{path} runs only in torch, as it cannot be exported: {error}"
         ) from error
     return file
+
+
+def averaged(files: Sequence[ModelFile]) -> ModelFile:
+    """The first file with the mean of all their weights.
+
+    This helps only where they went on from one trained start, and so their units correspond
+    (model soups; Wortsman et al., 2022).
+    """
+    first, *others = files
+    layouts = [(f.alphabet, {name: t.shape for name, t in f.tensors.items()}) for f in files]
+    if any(layout != layouts[0] for layout in layouts):
+        raise WeightsError("Only models of one alphabet and architecture can be averaged")
+    means = {
+        name: np.mean([tensor, *(f.tensors[name] for f in others)], 0, float).astype(tensor.dtype)
+        for name, tensor in first.tensors.items()
+        if tensor.dtype.kind == "f"
+    }
+    return replace(first, tensors=first.tensors | means, int8_graphs={})
 
 
 def without_graphs(model: nn.Module, cfg: CfgNode, borrow: bool) -> ModelFile:
