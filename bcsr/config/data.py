@@ -10,6 +10,8 @@ def add_data_keys(cfg: CfgNode) -> None:
 
     # Whether training changes the colours, framing and sharpness of real images.
     cfg.INPUT.AUGMENT = True
+    # A reader's sharp crop is degraded up to one of these severities. At 1, it is barely legible.
+    cfg.INPUT.SEVERITIES = [0.3, 0.65, 1.1]
     # Whether a ConvAttentionHead learns each accent once for all the letters that bear it.
     cfg.INPUT.SHARE_ACCENTS = False
     # Height and width of LR crops in TextZoom's protocol, by which restorers are tested, and the

@@ -1,6 +1,7 @@
 """Data for models that read crops."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -35,6 +36,7 @@ class ReadingMapper(CropMapper):
     Args:
         max_height: taller training crops are shrunk, since a batch is padded to its largest.
         augmentation: if false, training crops are only turned upright and shrunk.
+        severities: each crop is degraded up to one of these.
         replayed: batches are used several times, so most crops are left for `vary` to degrade.
     """
 
@@ -45,8 +47,10 @@ class ReadingMapper(CropMapper):
         alphabet: Alphabet,
         max_height: int,
         augmentation: bool = True,
+        severities: Sequence[float] = (0.3, 0.65, 1.1),
         replayed: bool = False,
     ) -> None:
+        self.severities = severities
         self.replayed = replayed
         self.alphabet = alphabet
         self.max_height = max_height
@@ -58,6 +62,7 @@ class ReadingMapper(CropMapper):
             "alphabet": Alphabet(cfg.MODEL.ALPHABET),
             "max_height": cfg.INPUT.MAX_CROP_HEIGHT,
             "augmentation": cfg.INPUT.AUGMENT,
+            "severities": cfg.INPUT.SEVERITIES,
             "replayed": cfg.DATALOADER.BATCH_USES > 1,
         }
 
@@ -72,7 +77,7 @@ class ReadingMapper(CropMapper):
             return crop.upright().shrunk(self.max_height)
 
         paired, later = crop.sharp is not None, self.replayed and rng.random() < _LATER_SHARE
-        limit = rng.choice([0.3, 0.65, 1.1])
+        limit = rng.choice(self.severities)
         if crop.sharp is None:
             # Small text is poor already, and so are many real crops.
             limit *= min(max(crop.text_size[0] - 6, 1) / 14, 1)
