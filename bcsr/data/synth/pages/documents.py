@@ -158,6 +158,7 @@ class Document:
         gap, lines = em * (0.9 if down else 1.8), mix(self.ink, self.ground, rng.uniform(0, 0.7))
         aligns = [rng.choice([0, 0.5, 1, 1]) if width < 8 else 0 for _, width in columns]
         ems = self.leading + (across or striped) * rng.uniform(0.2, 0.9)
+        signs = rng.choice([0, 0.1, 0.3])  # The share of cells that hold one alone.
         for i, row in enumerate(self._rows(rng.randint(2, 9), ems)):
             if striped and i % 2:
                 self.sheet.fill(row, mix(self.ground, self.ink, 0.13))
@@ -168,17 +169,19 @@ class Document:
                 if down:
                     self.sheet.fill(Box.at(cell.left - gap / 2, row.top, 1, row.height), lines)
                 if rng.random() < 0.9:
-                    self.sheet.write(write(rng), self.style, cell, self.ink, align)
+                    text = _sign(rng) if rng.random() < signs else write(rng)
+                    self.sheet.write(text, self.style, cell, self.ink, align)
 
     def _fields(self) -> None:
-        """Names, and their values on a line, in a frame, or after a row of dots."""
+        """Names, and their values on a line, in a frame, or after a colon or a row of dots."""
         rng, em, phrases = self.rng, self.style.size, self.supplies.phrases
         filled = rng.choice(
             [self.style, self.supplies.style(rng.choice(["mono", "signs"]), em, rng)]
         )
-        kind, shares = rng.choice(["plain", "line", "frame", "dots"]), [1, rng.uniform(0.7, 2)]
+        kind = rng.choice(["plain", "line", "frame", "dots", "colon", "colon", "colon"])
+        shares, gap = [1, rng.uniform(0.7, 2)], em * (rng.uniform(4, 6) if kind == "colon" else 2)
         for row in self._rows(rng.randint(1, 5), self.leading + 0.7 * (kind in ("line", "frame"))):
-            left, right = self._columns(shares, 2 * em, row)
+            left, right = self._columns(shares, gap, row)
             name = self.sheet.write(phrases.label(rng), self.style, left, self.ink)
             if kind == "frame":
                 self.sheet.frame(
@@ -188,6 +191,9 @@ class Document:
                 self.sheet.fill(
                     Box.at(right.left - em, row.bottom - 0.45 * em, right.width, 1), self.ink
                 )
+            elif kind == "colon":
+                room = row._replace(left=left.right, right=right.left)
+                self.sheet.write(":", self.style, room, self.ink, 0.5)
             elif kind == "dots" and name:
                 dots = leader(round(right.left - name.right - 0.4 * em), round(em), rng)
                 self.sheet.stamp(dots.mask, name.right, row.bottom - 0.4 * em, self.ink)
@@ -248,6 +254,10 @@ def _digit(rng: Random) -> str:
 
 def _letter(rng: Random) -> str:
     return chr(rng.randint(ord("A"), ord("Z")))
+
+
+def _sign(rng: Random) -> str:
+    return rng.choice("-----\N{EN DASH}\N{EM DASH}::*+=%@#&?/$€xo")
 
 
 def _price(rng: Random) -> str:
