@@ -258,11 +258,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("step", choices=("train", "test"))
     parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("--config-file", type=Path, help="in place of the study's own")
     parser.add_argument("--until", type=float, help="the Unix time at which training ends")
     parser.add_argument("--samples", type=int, default=1000, help="in each test set of priors")
     parser.add_argument("opts", nargs="*", metavar="KEY VALUE")
     args = parser.parse_intermixed_args()
-    study, path = STUDIES[args.study], CONFIGS / f"{args.study}.yaml"
+    study, path = STUDIES[args.study], args.config_file or CONFIGS / f"{args.study}.yaml"
     configs = {
         name: merge_config(default_config(), path, args.opts + keys)
         for name, keys in study.variants.items()

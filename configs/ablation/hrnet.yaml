@@ -1,4 +1,4 @@
-# bcsr://hrnet: a narrow HRNet recogniser with every part of the paper. See tools/ablate.py.
+# A narrow HRNet recogniser with every part of the paper. See tools/ablate.py.
 _BASE_: ../paper/hrnet.yaml
 VIS_PERIOD: 0
 MODEL:

@@ -25,7 +25,7 @@ TRAINABLE = sorted(
     for folder in ("fast", "paper")
     for path in (CONFIGS / folder).rglob("*.yaml")
     if path.stem not in ("base", "bicubic")
-)
+) + ["ablation/hrnet-branch.yaml", "ablation/hrnet-shipped.yaml"]
 
 pytestmark = pytest.mark.usefixtures("no_graphs")
 
@@ -123,6 +123,17 @@ def test_the_sr_branch_is_scored_against_the_rectified_crop(config, labels):
     assert Trainer.test(cfg, model)["sr_branch"] == pytest.approx({"PSNR": wanted, "count": 3})
     with pytest.raises(InputError, match="needs a model with"):
         build_model(config("paper/crnn.yaml", {"TEST.SR_BRANCH": True}))
+
+
+def test_the_shipped_sr_branch_draws_its_crop(labels):
+    cfg = merge_config(default_config(), CONFIGS / "test/hrnet.yaml", ["MODEL.DEVICE", "cpu"])
+    model = load_model("bcsr://hrnet").requires_grad_(False)
+    model.test_sr_branch = True
+    (batch,) = Trainer.build_test_loader(cfg, labels)
+    sharp, drawn = (
+        torch.stack([own[key] for own in model(batch)]) for key in ("rectified", "reconstructed")
+    )
+    assert (drawn - sharp).square().mean() < 0.3 * sharp.var()
 
 
 def test_a_reader_is_evaluated_by_what_its_users_get(config, sign, tmp_path):
