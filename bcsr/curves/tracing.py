@@ -19,6 +19,7 @@ _T = np.linspace(0, 1, 17)
 _POWERS = np.arange(4)
 _MAX_CELLS = 192  # Of one ribbon, when fitting a cubic to it.
 _MISFIT = 0.13  # In text heights. A ribbon that strays further from its cubic is followed instead.
+_COLLAPSED = 0.7  # Of its usual height.
 _STRIDE = 0.6  # In text heights, when following one.
 
 
@@ -173,11 +174,25 @@ def _follow(edges: np.ndarray) -> Band | None:
     cuts = np.array(sides[1][::-1] + sides[0])
     if len(cuts) < 4 or fresh.mean() > 0.35:
         return None
+    cuts = _reopened(cuts)
     cuts[1:-1] = (cuts[:-2] + 2 * cuts[1:-1] + cuts[2:]) / 4
     walked = np.append(0, np.hypot(*np.diff(cuts.mean(1), axis=0).T).cumsum())
     even = np.interp(np.linspace(0, walked[-1], len(cuts)), walked, np.linspace(0, 1, len(cuts)))
     band = Band(Band(cuts).at(even)).expanded(INSET + _STRIDE / 4 + 0.5 / height, 0)
     return band if agreement >= 0 else band.upside_down()
+
+
+def _reopened(cuts: np.ndarray) -> np.ndarray:
+    """(n, 2, 2) cuts along a walk, with those that have collapsed set square across it.
+
+    Where a ring turns upside down, the finder hedges between the text's top and its bottom.
+    """
+    middles, ups = cuts.mean(1, keepdims=True), cuts[:, 0] - cuts[:, 1]
+    square = -_onward(np.gradient(middles[:, 0], axis=0))
+    heights = (ups * square).sum(1)
+    usual = np.median(heights)
+    opened = middles + usual / 2 * np.stack([square, -square], axis=1)
+    return np.where((heights < _COLLAPSED * usual)[:, None, None], opened, cuts)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

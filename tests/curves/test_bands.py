@@ -89,6 +89,13 @@ def test_a_ribbon_gives_its_band_back(band):
     assert ribbons.scores == pytest.approx([1 / (1 + np.exp(-3))])
 
 
+def test_a_ring_keeps_its_height_where_the_finder_doubts_which_way_is_up():
+    marks = marks_of(band := arc(280))
+    marks[2:, 75:] *= 0.2
+    (found,) = trace_ribbons(marks, 0.4).bands
+    assert overlap(found, band) > 0.88
+
+
 def test_ribbons_are_traced_apart_and_specks_are_none():
     bands = [Band.from_box(5, 8 * row, 30 + 9 * row, 8 * row + 6) for row in range(12)]
     marks = marks_of(*bands)
