@@ -226,7 +226,7 @@ def test_other_kinds_are_refused(saved, tmp_path, capsys, name):
 
 
 def test_a_run_takes_its_graphs_from_its_starting_file(saved, tmp_path, monkeypatch):
-    start = saved("fast/reader.yaml", {"INPUT.SHARE_ACCENTS": False})
+    start = saved("fast/reader.yaml")
     monkeypatch.setattr(saving, "_GRAPHS", {})
     monkeypatch.setattr(graphs, "_export", lambda part: 1 / 0)
     cfg, path = read_model(start)[0], tmp_path / "next.safetensors"
